@@ -1,0 +1,10 @@
+from .errors import InputError as InputError
+from .errors import SegmentError as SegmentError
+from .errors import SettingsError as SettingsError
+from .image import Image as Image
+from .image import PixelSize as PixelSize
+from .settings import CHOICES as CHOICES
+from .settings import EXCLUDED as EXCLUDED
+from .settings import TRIMMED as TRIMMED
+from .settings import Settings as Settings
+from .threads import limit_threads as limit_threads

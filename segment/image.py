@@ -1,0 +1,71 @@
+"""An image in the one layout that the rest of the package works on."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.errors import InputError
+
+
+class PixelSize(NamedTuple):
+    """The height and width of one pixel."""
+
+    y: float
+    x: float
+    unit: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Image:
+    """Upright pixels at their full depth, and what their file says of them.
+
+    Attributes
+    ----------
+    pixels : ndarray of shape (height, width, channels) or (planes, height, width, channels)
+        The channel axis is always there, and holds no alpha.
+    valid : bool ndarray of shape ``pixels.shape[:-1]``, or None
+        True where a pixel counts; None if all do. Pixels that are not finite never count.
+    pixel_size : PixelSize or None
+        From microscopy or GIS metadata only.
+    dpi : (y, x) or None
+        The file's resolution tag, which is no calibration unless the user says so.
+    profile : bytes or None
+        The ICC profile that `pixels` are in.
+    geotags : tuple
+        GeoTIFF tags, as tifffile's ``extratags``, to be carried over to the mask.
+    """
+
+    pixels: NDArray[Any]
+    valid: NDArray[np.bool_] | None = None
+    pixel_size: PixelSize | None = None
+    dpi: tuple[float, float] | None = None
+    profile: bytes | None = field(default=None, repr=False)
+    geotags: tuple[Any, ...] = field(default=(), repr=False)
+    path: Path | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the image's mask."""
+        return self.pixels.shape[:-1]
+
+    @property
+    def channels(self) -> int:
+        return self.pixels.shape[-1]
+
+    @property
+    def planes(self) -> NDArray[Any]:
+        """The pixels with a plane axis, whether or not this is a stack."""
+        return self.pixels if self.pixels.ndim == 4 else self.pixels[np.newaxis]
+
+    def within(self, mask: NDArray[Any] | None) -> NDArray[np.bool_] | None:
+        """Return which pixels count once those where `mask` is zero are left out too."""
+        if mask is None:
+            return self.valid
+        mask = np.asarray(mask)
+        if mask.shape not in (self.shape, self.shape[-2:]):
+            raise InputError(f"the mask has shape {mask.shape}, but the image has {self.shape}")
+        inside = np.broadcast_to(mask.astype(bool, copy=False), self.shape)
+        return inside if self.valid is None else inside & self.valid

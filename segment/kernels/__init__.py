@@ -1,0 +1,1 @@
+"""The numba loops. A kernel calls only its own file: the cache misses changes in others."""

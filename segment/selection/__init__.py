@@ -1,0 +1,1 @@
+"""The choice of k, and the choice among candidates."""

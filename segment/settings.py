@@ -1,0 +1,218 @@
+"""What a user asks for, checked once for the command, the panel and Python."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+from segment.errors import SettingsError
+
+TRIMMED = 0
+EXCLUDED = 255
+MAX_CLASSES = 254
+
+CHOICES = {
+    "space": ("rgb", "lab", "ab", "chromaticity", "od"),
+    "trim": ("spatial", "colour"),
+    "scale": ("none", "mad"),
+    "refine": ("none", "mcd", "gaussian"),
+    "choose_k": ("elbow", "silhouette", "gap", "gap-test"),
+}
+PUBLISHED = {"space": "rgb", "scale": "mad", "trim": "colour", "refine": "mcd"}
+_WHOLE_NUMBERS = {
+    "k": (1, MAX_CLASSES),
+    "starts": (1, 1_000_000),
+    "seed": (0, 2**32 - 1),
+    "smooth": (0, 100),
+    "min_size": (0, 2**31 - 1),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to segment. None means "not given": automatic mode or the method's default decides.
+
+    Attributes
+    ----------
+    dims : tuple of int
+        One class per entry: 0 a point, 1 a line, 2 a plane. Implies the subspace method.
+    k : int
+        The number of classes.
+    alpha : float
+        The largest share of the fitted pixels to trim.
+    method : str
+        ``"auto"``, or a name in `segment.METHODS`.
+    space, trim, scale, refine, choose_k : str
+        One of `CHOICES`.
+    published : bool
+        Run the published algorithm exactly.
+    starts, seed : int
+        How many random starts, and their seed.
+    options : mapping
+        The chosen method's own options.
+    smooth : int
+        The radius, in pixels, of a majority vote on the labels.
+    min_size : int
+        Regions of fewer pixels take the class around them.
+    fill : bool
+        Trimmed pixels take the class around them.
+    merge : tuple of tuples of int
+        Each group of class ids becomes its first.
+    names : tuple of str
+        The names of classes 1, 2, ...; an empty one keeps its default.
+    """
+
+    dims: tuple[int, ...] | None = None
+    k: int | None = None
+    alpha: float | None = None
+    method: str = "auto"
+    space: str | None = None
+    trim: str | None = None
+    scale: str | None = None
+    refine: str | None = None
+    published: bool = False
+    choose_k: str | None = None
+    starts: int | None = None
+    seed: int = 0
+    options: Mapping[str, Any] = field(default_factory=dict)
+    smooth: int | None = None
+    min_size: int = 0
+    fill: bool = False
+    merge: tuple[tuple[int, ...], ...] = ()
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name, value in self._plain_values().items():
+            object.__setattr__(self, name, value)
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise SettingsError(
+                    f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}"
+                )
+        self._check_agreement()
+
+    @classmethod
+    def from_keywords(cls, base: "Settings | None" = None, /, **keywords: Any) -> "Settings":
+        """Return `base` with `keywords` set; those that are no field are the method's options."""
+        base = base or cls()
+        known = {each.name for each in fields(cls)}
+        given = {name: value for name, value in keywords.items() if name in known}
+        extra = {name: value for name, value in keywords.items() if name not in known}
+        given["options"] = {**given.get("options", base.options), **extra}
+        return replace(base, **given)
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether the method and its settings are still to be chosen."""
+        return self.method == "auto" and self.dims is None and not self.published
+
+    @property
+    def n_classes(self) -> int | None:
+        return len(self.dims) if self.dims else self.k
+
+    def with_defaults(self) -> Self:
+        """Return these settings with the defaults of a fit without search filled in."""
+        method = "subspace" if self.method == "auto" else self.method
+        defaults: dict[str, Any] = {"alpha": 0.0, "smooth": 0, "space": "rgb", "trim": "spatial"}
+        defaults |= {"scale": "none", "refine": "gaussian" if method == "subspace" else "none"}
+        if self.published:
+            defaults |= PUBLISHED
+        missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return replace(self, method=method, **missing)
+
+    def flags(self) -> list[str]:
+        """Return the command-line arguments that ask for the same, without needless ones."""
+        implied = Settings(method=self.method, published=self.published)
+        unasked = [implied] if self.is_automatic else [implied, implied.with_defaults()]
+        flags = []
+        if self.method != "auto" and not (self.method == "subspace" and self.dims):
+            flags += ["--method", self.method]
+        if self.dims:
+            flags += ["--dims", _joined(self.dims)]
+        elif self.k:
+            flags += ["-k", str(self.k)]
+        for name in ("published", "alpha", *CHOICES, "starts", "seed", "smooth", "min_size", "fill"):
+            if all(getattr(self, name) != getattr(each, name) for each in unasked):
+                flags += _flag(name, getattr(self, name))
+        for name, value in self.options.items():
+            flags += _flag(name, value)
+        for group in self.merge:
+            flags += _flag("merge", group)
+        for label, name in enumerate(self.names, start=1):
+            if name:
+                flags += _flag("name", f"{label}={name}")
+        return flags
+
+    def _plain_values(self) -> dict[str, Any]:
+        """Check the numbers, and turn lists and numpy scalars into tuples and Python's own."""
+        values: dict[str, Any] = {
+            name: _whole(name, getattr(self, name), *limits)
+            for name, limits in _WHOLE_NUMBERS.items()
+            if getattr(self, name) is not None
+        }
+        if self.dims is not None:
+            values["dims"] = checked_dims(self.dims)
+        if self.alpha is not None:
+            values["alpha"] = checked_alpha(self.alpha)
+        values["merge"] = tuple(
+            tuple(_whole("a class to merge", label, 1, MAX_CLASSES) for label in group)
+            for group in self.merge
+        )
+        if isinstance(self.names, str):
+            raise SettingsError(f"names must be a list with a name per class, not {self.names!r}")
+        values["names"] = tuple(str(name) for name in self.names)
+        return values
+
+    def _check_agreement(self) -> None:
+        if self.dims and self.k not in (None, len(self.dims)):
+            raise SettingsError(
+                f"k is {self.k}, but dims {_joined(self.dims)} asks for {len(self.dims)} classes; "
+                "give only one of them"
+            )
+        if (self.dims or self.published) and self.method not in ("auto", "subspace"):
+            name = "dims" if self.dims else "published"
+            raise SettingsError(f"{name} belongs to the subspace method, not to {self.method}")
+        if self.choose_k and self.n_classes:
+            raise SettingsError("choose_k finds the number of classes; leave out k and dims")
+        for name, value in PUBLISHED.items():
+            if self.published and getattr(self, name) not in (None, value):
+                raise SettingsError(
+                    f"the published algorithm has {name} {value}, not {getattr(self, name)}; "
+                    "leave one of them out"
+                )
+
+
+def checked_dims(dims: Iterable[int]) -> tuple[int, ...]:
+    """Return `dims` as a tuple, or refuse it."""
+    if isinstance(dims, str) or not isinstance(dims, Iterable):
+        raise SettingsError(f"dims must have a number per class, such as (0, 0, 1), not {dims!r}")
+    checked = tuple(_whole("each entry of dims", dim, 0, 2**16) for dim in dims)
+    if not 1 <= len(checked) <= MAX_CLASSES:
+        raise SettingsError(f"dims must have 1 to {MAX_CLASSES} classes, not {len(checked)}")
+    return checked
+
+
+def checked_alpha(alpha: float) -> float:
+    """Return `alpha` as a float, or refuse it."""
+    if not isinstance(alpha, Real) or not 0 <= alpha < 1:
+        raise SettingsError(
+            f"alpha must be at least 0 and below 1 (0.02 trims 2% of the pixels), not {alpha}"
+        )
+    return float(alpha)
+
+
+def _whole(name: str, value: Any, low: int, high: int) -> int:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise SettingsError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+    return int(value)
+
+
+def _joined(values: Iterable[Any]) -> str:
+    return ",".join(map(str, values))
+
+
+def _flag(name: str, value: Any) -> list[str]:
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return [f"--{flag}" if value else f"--no-{flag}"]
+    return [f"--{flag}", _joined(value) if isinstance(value, tuple | list) else str(value)]
