@@ -8,3 +8,5 @@ from .settings import EXCLUDED as EXCLUDED
 from .settings import TRIMMED as TRIMMED
 from .settings import Settings as Settings
 from .threads import limit_threads as limit_threads
+from .reading import read_image as read_image
+from .reading import read_labels as read_labels
