@@ -1,0 +1,84 @@
+"""What every format's reader returns: a file's description, and the means to decode it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.image import PixelSize
+from segment.reading.encoding import Encoding
+
+MOST_PIXELS = 500_000_000
+MOST_BYTES = 4_000_000_000
+LARGE_PIXELS = 100_000_000
+LARGE_BYTES = 400_000_000
+TRUNCATED = "the file is truncated; copy or save it again"
+
+
+class Unreadable(Exception):
+    """The cause of a failure, to which the caller adds the file's name."""
+
+
+class Windows(Protocol):
+    """Stored samples that can be read a part at a time, in any process."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(height, width, samples) or (planes, height, width, samples)."""
+
+    @property
+    def grain(self) -> tuple[int, int]:
+        """The height and width of the pieces that must be decoded whole."""
+
+    def read(self, plane: int, rows: slice, columns: slice) -> NDArray[Any]:
+        """Return a new array of shape (rows, columns, samples)."""
+
+
+class Header(NamedTuple):
+    """What is known of an image before it is decoded.
+
+    `shape` is that of its mask; `large` is true if it is to be worked on tile by tile.
+    """
+
+    shape: tuple[int, ...]
+    channels: int
+    dtype: np.dtype[Any]
+    profile: bytes | None
+    pixel_size: PixelSize | None
+    dpi: tuple[float, float] | None
+    large: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored:
+    """An image as its file holds it.
+
+    Attributes
+    ----------
+    shape : (height, width, samples) or (planes, height, width, samples)
+        The shape of what `decode` returns, with alpha and before any turning.
+    orientation : int
+        As in EXIF, 1 to 8.
+    levels : tuple of Windows
+        The image and its reduced copies, if the format can be read in parts.
+    """
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    decode: Callable[[], NDArray[Any]]
+    encoding: Encoding = field(default_factory=Encoding)
+    orientation: int = 1
+    profile: bytes | None = None
+    pixel_size: PixelSize | None = None
+    dpi: tuple[float, float] | None = None
+    geotags: tuple[Any, ...] = ()
+    lossy: bool = False
+    levels: tuple[Windows, ...] = ()
+
+    def exceeds(self, pixels: int, size: int) -> bool:
+        """Say whether the decoded image has more than `pixels` pixels or `size` bytes."""
+        count = math.prod(self.shape[:-1])
+        return count > pixels or count * self.shape[-1] * self.dtype.itemsize > size
