@@ -46,9 +46,7 @@ def dpi(page: TiffPage) -> tuple[float, float] | None:
 def geotags(page: TiffPage) -> tuple[Any, ...]:
     """Return the tags that place the image on the Earth, as tifffile writes them."""
     tags = (page.tags[code] for code in GEOTAGS if code in page.tags)
-    return tuple(
-        (tag.code, int(tag.dtype), tag.count, _encoded(tag.value), True) for tag in tags
-    )
+    return tuple((tag.code, int(tag.dtype), tag.count, _encoded(tag.value), True) for tag in tags)
 
 
 def _encoded(value: Any) -> Any:

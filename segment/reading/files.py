@@ -142,4 +142,4 @@ def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
             cv2.flip(pixels, -1 if flip_rows and flip_columns else int(flip_columns), dst=pixels)
         return pixels
     pixels = pixels.swapaxes(-3, -2) if transposed else pixels
-    return np.flip(pixels, [-3] * flip_rows + [-2] * flip_columns).copy()
+    return np.flip(pixels, (-3,) * flip_rows + (-2,) * flip_columns).copy()

@@ -75,7 +75,8 @@ def _from_indices(
     shown = np.where(entries[:, 3] > 0, codes, CLEAR)
     greys = entries[used, 0]
     grey = (entries[used, :3] == greys[:, np.newaxis]).all() and CLEAR not in shown[used]
-    if grey and greys.any() and ((greys < DARK_GREY) | (greys == 255)).all():
+    middle = greys[(greys > 0) & (greys < 255)]
+    if grey and len(middle) and middle.max() < DARK_GREY:
         return entries[:, 0][indices]
     background = used[np.isin(shown[used], (BLACK, CLEAR)) & (used != 255)]
     if palette is None and len(background) and present[0] and 0 not in background:

@@ -107,5 +107,7 @@ def _at_full_depth(stored: Stored, path: Path, name: str, start: bytes) -> Store
         header = re.match(rb"P.(?:(?:\s|#.*\n)+(\d+)){3}\s", start)
         if header and int(header[1]) > 255:
             count = int(np.prod(stored.shape))
-            return replace(deep, decode=lambda: np.fromfile(path, ">u2", count, offset=header.end()))
+            return replace(
+                deep, decode=lambda: np.fromfile(path, ">u2", count, offset=header.end())
+            )
     return stored

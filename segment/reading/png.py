@@ -49,7 +49,8 @@ def describe(path: Path) -> Stored:
 
 def _read_chunks(path: Path) -> tuple[dict[bytes, bytes], int]:
     """Return the chunks that describe the image, and where its pixel data start."""
-    chunks, first_data = {}, 0
+    chunks: dict[bytes, bytes] = {}
+    first_data = 0
     with path.open("rb", buffering=0) as file:
         file.seek(8)
         while len(head := file.read(8)) == 8:

@@ -84,7 +84,7 @@ def _check_complete(file: TiffFile) -> None:
     if not len(file.pages):
         raise Unreadable(TRUNCATED)
     handle, layout = file.filehandle, file.tiff
-    handle.seek(file.pages.next_page_offset)
+    handle.seek(file.pages.next_page_offset or 0)
     link = handle.read(layout.offsetsize)
     if len(link) < layout.offsetsize or struct.unpack(layout.offsetformat, link)[0] >= handle.size:
         raise Unreadable(TRUNCATED)

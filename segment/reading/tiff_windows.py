@@ -129,7 +129,9 @@ def _planes(series: TiffPageSeries) -> list[list[Layer]]:
         pages = [_raw_layers(key, start) for start in starts]
     else:
         found = (page for page in series.pages if page is not None)
-        pages = [_layers(page.keyframe, page.dataoffsets, page.databytecounts) for page in found]
+        pages = [
+            _layers(page.keyframe or key, page.dataoffsets, page.databytecounts) for page in found
+        ]
     outer = next(n for n in range(series.ndim + 1) if math.prod(series.shape[:n]) == count)
     channel_axes = [axis for axis in range(outer) if series.axes[axis] in CHANNEL_AXES]
     channels = math.prod(series.shape[axis] for axis in channel_axes)
