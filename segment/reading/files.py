@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -119,13 +118,8 @@ def header_of(stored: Stored) -> Header:
         size = size and PixelSize(size.x, size.y, size.unit)
         dpi = dpi and (dpi[1], dpi[0])
     profile = usable(stored.profile, channels) if takes_profile(channels, dtype) else None
-    return Header((*planes, height, width), channels, dtype, profile, size, dpi, _is_large(stored))
-
-
-def _is_large(stored: Stored) -> bool:
-    if not stored.levels or not stored.exceeds(limits.LARGE_PIXELS, limits.LARGE_BYTES):
-        return False
-    return stored.exceeds(limits.MOST_PIXELS, limits.MOST_BYTES) or find_spec("dask") is not None
+    large = bool(stored.levels) and stored.exceeds(limits.LARGE_PIXELS, limits.LARGE_BYTES)
+    return Header((*planes, height, width), channels, dtype, profile, size, dpi, large)
 
 
 def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:

@@ -15,6 +15,7 @@ MOST_PIXELS = 500_000_000
 MOST_BYTES = 4_000_000_000
 LARGE_PIXELS = 100_000_000
 LARGE_BYTES = 400_000_000
+NEEDS_EXTRA = "needs the dask extra: pip install 'segment-colour[dask]'"
 TRUNCATED = "the file is truncated; copy or save it again"
 
 

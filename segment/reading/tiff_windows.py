@@ -1,7 +1,6 @@
 """Decode any part of a TIFF image straight into place, one tile or strip at a time."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,17 +8,15 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage, TiffPageSeries
+from tifffile import TiffPage, TiffPageSeries
 
 from segment.reading.stored import TRUNCATED, Unreadable
+from segment.reading.tiff_codecs import Decoder, decoder_for
 from segment.threads import map_threads
 
 CHANNEL_AXES = "CSE"
 RAW_STRIP_BYTES = 1 << 20
 WORTH_THREADS = 1 << 22
-ADOBE_RGB_MARKER = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
-
-Decoder = Callable[[bytes, int], NDArray[Any]]
 
 
 class Layer(NamedTuple):
@@ -151,7 +148,7 @@ def _layers(key: TiffPage, offsets: tuple[int, ...], lengths: tuple[int, ...]) -
     grid = (separate, math.ceil(height / grain[0]), math.ceil(width / grain[1]))
     places = (np.array(each[: math.prod(grid)], np.int64) for each in (offsets, lengths))
     starts, sizes = (each.reshape(grid) for each in places)
-    decode = _decoder(key)
+    decode = decoder_for(key)
     return [Layer(samples, grain, *each, decode) for each in zip(starts, sizes, strict=True)]
 
 
@@ -169,30 +166,6 @@ def _raw_layers(key: TiffPage, start: int) -> list[Layer]:
 
     offsets = (start + (layer * height + tops) * row_bytes for layer in range(separate))
     return [Layer(samples, (tall, width), each, lengths, decode) for each in offsets]
-
-
-def _decoder(key: TiffPage) -> Decoder:
-    general = partial(key.decode, jpegtables=key.jpegtables, jpegheader=key.jpegheader)
-
-    def decode(data: bytes, index: int) -> NDArray[Any]:
-        return np.asarray(general(data, index)[0])[0]
-
-    plain = key.bitspersample == 8 and key.shaped[-1] in (1, 3) and not key.jpegheader
-    if key.compression != COMPRESSION.JPEG or not plain:
-        return decode
-    from segment.reading.jpeg import decode_strictly
-
-    space = "RGB" if key.shaped[-1] == 3 else "GRAY"
-    start = key.jpegtables[:-2] if key.jpegtables else b"\xff\xd8"
-    if space == "RGB" and key.photometric != PHOTOMETRIC.YCBCR:
-        start += ADOBE_RGB_MARKER
-
-    def decode_jpeg(data: bytes, index: int) -> NDArray[Any]:
-        """Decode as tifffile does, but notice damage."""
-        samples = decode_strictly(start + data[2:], space, len(start))
-        return decode(data, index) if samples is None else samples
-
-    return decode_jpeg
 
 
 def _decode_mask(decode: Decoder, data: bytes, index: int) -> NDArray[Any]:

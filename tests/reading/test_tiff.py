@@ -72,7 +72,7 @@ def test_jpeg_strips_with_shared_tables_match_libtiff(path, mode):
         assert np.abs(read_image(path).pixels - np.array(picture.convert("RGB"), int)).max() <= 1
 
 
-@pytest.mark.parametrize("compression", ["jpeg", "zlib"])
+@pytest.mark.parametrize("compression", ["jpeg", "zlib", "lzw"])
 def test_a_corrupt_tile_is_located(path, compression):
     tifffile.imwrite(path, RGB, tile=(32, 32), compression=compression)
     with tifffile.TiffFile(path) as file:

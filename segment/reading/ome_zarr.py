@@ -1,0 +1,122 @@
+"""OME-Zarr, plain Zarr arrays, and any other array that can be sliced without loading it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.image import PixelSize
+from segment.reading.calibration import sized
+from segment.reading.stored import NEEDS_EXTRA, Stored, Unreadable
+
+MOST_CHANNELS_LAST = 16
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayWindows:
+    """An array whose `axes` are y, x, perhaps c, and any others, which make planes."""
+
+    array: Any
+    axes: str
+
+    def _along(self, values: tuple[Any, ...], axis: str) -> Any:
+        return values[self.axes.index(axis)] if axis in self.axes else 1
+
+    @property
+    def _plane_axes(self) -> dict[int, int]:
+        lengths = enumerate(self.array.shape)
+        return {axis: length for axis, length in lengths if self.axes[axis] not in "yxc"}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        planes = math.prod(self._plane_axes.values())
+        plane = tuple(self._along(self.array.shape, axis) for axis in "yxc")
+        return plane if planes == 1 else (planes, *plane)
+
+    @property
+    def grain(self) -> tuple[int, int]:
+        return self._along(self.array.chunks, "y"), self._along(self.array.chunks, "x")
+
+    def read(self, plane: int, rows: slice, columns: slice) -> NDArray[Any]:
+        key: list[Any] = [{"y": rows, "x": columns}.get(axis, slice(None)) for axis in self.axes]
+        position = np.unravel_index(plane, [1, *self._plane_axes.values()])[1:]
+        for axis, index in zip(self._plane_axes, position, strict=True):
+            key[axis] = int(index)
+        kept = [axis for axis in self.axes if axis in "yxc"]
+        try:
+            window = np.asarray(self.array[tuple(key)])
+        except (RuntimeError, ValueError, EOFError) as error:
+            place = f"x={columns.start}, y={rows.start}"
+            raise Unreadable(f"a chunk in the block at {place} is corrupt ({error})") from error
+        window = np.atleast_3d(
+            window.transpose([kept.index(each) for each in "yxc" if each in kept])
+        )
+        return np.ascontiguousarray(window, window.dtype.newbyteorder("="))
+
+    def read_all(self) -> NDArray[Any]:
+        *planes, height, width, _ = self.shape
+        whole = slice(0, height), slice(0, width)
+        return np.stack([self.read(plane, *whole) for plane in range(math.prod(planes))])
+
+
+def describe(path: Path) -> Stored:
+    try:
+        import zarr
+    except ImportError as error:
+        raise Unreadable(f"reading Zarr {NEEDS_EXTRA}") from error
+
+    node = zarr.open(path.absolute(), mode="r")
+    size = None
+    if isinstance(node, zarr.Array):
+        last = node.ndim > 2 and node.shape[-1] <= MOST_CHANNELS_LAST
+        levels = [ArrayWindows(node, ("yxc" if last else "yx").rjust(node.ndim, "z"))]
+    else:
+        group, scales = _find_image(node)
+        axes = [
+            each if isinstance(each, dict) else {"name": each}
+            for each in scales.get("axes", "tczyx")
+        ]
+        letters = "".join(_letter(axis) for axis in axes)
+        levels = [ArrayWindows(group[each["path"]], letters) for each in scales["datasets"]]
+        size = _pixel_size(scales, axes, letters)
+    return Stored(
+        shape=levels[0].shape,
+        dtype=np.dtype(levels[0].array.dtype).newbyteorder("="),
+        decode=levels[0].read_all,
+        pixel_size=size,
+        levels=tuple(levels),
+    )
+
+
+def _letter(axis: dict[str, str]) -> str:
+    name = "c" if axis.get("type") == "channel" else axis["name"].lower()
+    return name if name in ("y", "x", "c") else "z"
+
+
+def _find_image(group: Any) -> tuple[Any, dict[str, Any]]:
+    """Return the group that holds the image, and its multiscales entry."""
+    attributes = group.attrs.get("ome", group.attrs)
+    if "multiscales" in attributes:
+        return group, attributes["multiscales"][0]
+    if "bioformats2raw.layout" in attributes and "plate" not in attributes and "1" not in group:
+        return _find_image(group["0"])
+    raise Unreadable("this Zarr group is not a single image; name the image's folder inside it")
+
+
+def _pixel_size(
+    scales: dict[str, Any], axes: list[dict[str, str]], letters: str
+) -> PixelSize | None:
+    steps = [
+        step["scale"]
+        for owner in (scales["datasets"][0], scales)
+        for step in owner.get("coordinateTransformations", ())
+        if "scale" in step
+    ]
+    if not steps:
+        return None
+    y, x = letters.index("y"), letters.index("x")
+    scale = np.prod(steps, axis=0)
+    return sized(float(scale[y]), float(scale[x]), axes[x].get("unit") or "")
