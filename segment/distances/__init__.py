@@ -1,0 +1,1 @@
+"""Plain points, and the distances between them."""

@@ -1,0 +1,1 @@
+"""The methods as scikit-learn estimators, for any (n, p) array of points."""

@@ -1,0 +1,34 @@
+"""DHclus (Vidal, 2014) on a sample of pixels. It finds the number of classes itself."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from segment.distances.points import Floats
+from segment.indices.gap import MAX_POINTS
+from segment.methods.division import Division, divide
+from segment.methods.representatives import SAMPLE, fit_of_labels, sampled
+from segment.model.shapes import Fit
+from segment.options import option
+from segment.settings import Settings
+
+FINDS_K = True
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Options(Division):
+    similarity: Literal["rbf", "rbf-pknng", "local", "2-means"] = option(
+        "local", "what a split is based on"
+    )
+    sample: int = option(SAMPLE, "how many pixels to cluster", least=2, most=MAX_POINTS)
+    min_share: float = option(
+        0.02, "the least share of the pixels in a class", least=0.004, most=0.5
+    )
+
+
+def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -> Fit:
+    random = np.random.default_rng(settings.seed)
+    points = sampled(points, weights, options.sample, random)
+    tree = divide(points, options, max(3, int(np.ceil(options.min_share * len(points)))), random)
+    return fit_of_labels(points, np.ones(len(points)), tree.labels(), tree=tree)
