@@ -42,3 +42,6 @@ from .selection.curves import elbow_curve as elbow_curve
 from .selection.curves import gap_statistic as gap_statistic
 from .selection.curves import gap_test as gap_test
 from .selection.curves import silhouette_curve as silhouette_curve
+from .outputs import EXPORTS as EXPORTS
+from .outputs.command import command_line as command_line
+from .outputs.palette import PALETTE as PALETTE

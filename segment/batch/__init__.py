@@ -1,0 +1,1 @@
+"""Many files into one results folder: find them, pool them, resume, pass a bad one by."""

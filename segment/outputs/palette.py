@@ -1,0 +1,32 @@
+"""The colour of each id, in every mask and picture."""
+
+import colorsys
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.settings import EXCLUDED, TRIMMED
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_FIRST = ("0072b2", "e69f00", "009e73", "cc79a7", "f0e442", "56b4e9", "d55e00")
+_GOLDEN_RATIO = 0.618034
+
+
+def _palette() -> NDArray[np.uint8]:
+    """Return 256 distinct colours, so that a mask saved as RGB still says which id is where."""
+    colours = [
+        colorsys.hsv_to_rgb(label * _GOLDEN_RATIO % 1, 0.9 - 0.2 * (label % 3), 1 - label % 2 / 4)
+        for label in range(256)
+    ]
+    palette = np.round(255 * np.array(colours)).astype(np.uint8)
+    palette[1 : len(_FIRST) + 1] = [list(bytes.fromhex(colour)) for colour in _FIRST]
+    palette[TRIMMED], palette[EXCLUDED] = 0, 255
+    palette.flags.writeable = False
+    return palette
+
+
+PALETTE = _palette()
+
+
+def hex_colour(colour: NDArray[np.uint8]) -> str:
+    return "#" + bytes(colour).hex()
