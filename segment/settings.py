@@ -13,9 +13,9 @@ MAX_CLASSES = 254
 
 CHOICES = {
     "space": ("rgb", "lab", "ab", "chromaticity", "od"),
-    "trim": ("spatial", "colour"),
+    "trim": ("spatial", "colour", "isolation"),
     "scale": ("none", "mad"),
-    "refine": ("none", "mcd", "gaussian"),
+    "refine": ("none", "mcd", "gaussian", "mixture"),
     "choose_k": ("elbow", "silhouette", "gap", "gap-test"),
 }
 PUBLISHED = {"space": "rgb", "scale": "mad", "trim": "colour", "refine": "mcd"}
@@ -131,7 +131,9 @@ class Settings:
             flags += ["--dims", _joined(self.dims)]
         elif self.k:
             flags += ["-k", str(self.k)]
-        for name in ("published", "alpha", *CHOICES, "starts", "seed", "smooth", "min_size", "fill"):
+        if self.published:
+            flags.append("--published")
+        for name in ("alpha", *CHOICES, "starts", "seed", "smooth", "min_size", "fill"):
             if all(getattr(self, name) != getattr(each, name) for each in unasked):
                 flags += _flag(name, getattr(self, name))
         for name, value in self.options.items():

@@ -20,6 +20,11 @@ class Flat(NamedTuple):
     def dim(self) -> int:
         return len(self.basis)
 
+    @classmethod
+    def along_main_axes(cls, centre: Floats, covariance: Floats, dim: int) -> Self:
+        """Return the flat that best fits points of this mean and covariance."""
+        return cls(centre, np.linalg.eigh(covariance)[1].T[::-1][:dim].copy())
+
 
 @dataclass(frozen=True, eq=False)
 class Components:

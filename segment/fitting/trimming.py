@@ -1,0 +1,82 @@
+"""Where to cut: estimated from a cloud, then made exact on the image itself."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment import weighted
+from segment.cloud import Cloud
+from segment.image import Image
+from segment.kernels.pixels import Planar
+from segment.model import Model, Result
+from segment.model.labelling import Labelled, Trimming
+from segment.settings import EXCLUDED, Settings
+
+# Residual and isolation are each measured against their usual size; then isolation counts this much.
+ISOLATION_WEIGHT = 1.0
+_ROUNDING = 0.75 / 255**2  # the most that rounding to 8 bits moves a colour, squared
+
+
+def fit_trimming(cloud: Cloud, points: Planar, residuals: Planar, settings: Settings) -> Trimming:
+    """Return the trimming that takes at most `settings.alpha` of a cloud."""
+    alpha = settings.alpha or 0.0
+    floor, stretch = _floor(cloud, points)
+    if settings.trim == "spatial":
+        usual = _usual(residuals, cloud, alpha) + floor * stretch
+        weight = ISOLATION_WEIGHT * usual / (_usual(cloud.isolation, cloud, alpha) + floor)
+        trimming = Trimming(1.0, float(weight), floor * stretch)
+    elif settings.trim == "isolation":
+        trimming = Trimming(0.0, 1.0, floor)
+    else:
+        trimming = Trimming(1.0, 0.0, floor * stretch)
+    cutoff = weighted.upper_cut(trimming.scores(residuals, cloud.isolation), cloud.weights, alpha)
+    return trimming._replace(cutoff=max(cutoff, trimming.cutoff))
+
+
+def label_exactly(
+    model: Model, cloud: Cloud, image: Image, white: float, valid: NDArray[np.bool_] | None
+) -> Result:
+    """Label the one image that `cloud` was taken from, moving the cut-off so as to trim alpha of it.
+
+    One pass collects the pixels beyond a lenient cut-off, and the exact one is found among them.
+    """
+    if model.trimming is None:
+        return model.predict_conformed(image, white, valid)
+    alpha, published = model.settings.alpha or 0.0, model.settings.published
+    floor, stretch = _floor(cloud, model.coordinates(cloud.colours).T)
+    floor = -1.0 if published else floor * (stretch if model.trimming.residual_weight else 1)
+    lenient = min(alpha + 5 * np.sqrt(alpha / len(cloud.weights)) + 10 / len(cloud.weights), 1)
+    guess = weighted.upper_cut(model.scores(cloud.colours, cloud.isolation), cloud.weights, lenient)
+    labeller = model.labeller(image, white, valid)
+    for cutoff in (max(guess, floor), max(guess / 4, floor), floor):
+        labels, positions, scores = labeller.run(model.trimming._replace(cutoff=cutoff))
+        counted = labels.size
+        if valid is not None or image.pixels.dtype.kind == "f":
+            counted = int(np.count_nonzero(labels != EXCLUDED))
+        budget = min(int(alpha * counted + 1e-9), counted - 1)
+        if len(scores) > budget:
+            cutoff = float(np.partition(scores, -budget - 1)[-budget - 1])
+        if len(scores) > budget or cutoff == floor:
+            break
+    trimmed = positions[scores > np.float32(cutoff)]
+    if published:
+        trimmed = np.append(trimmed, positions[scores == cutoff][: budget - len(trimmed)])
+    model = replace(model, trimming=model.trimming._replace(cutoff=cutoff))
+    return model.finish(labeller, Labelled(labels, trimmed, scores))
+
+
+def _floor(cloud: Cloud, points: Planar) -> tuple[float, float]:
+    """Return a squared distance too small to be noise, and its factor in the model's coordinates."""
+    some = np.s_[:, :: points.shape[1] // 2039 + 1]
+    before, after = (
+        float(each[some].var(axis=1, dtype=np.float64).sum() + 1e-9 * np.square(each[some]).mean())
+        for each in (cloud.colours.T, points)
+    )
+    return min(_ROUNDING, 1e-3 * before) or _ROUNDING, after / before if before and after else 1.0
+
+
+def _usual(values: Planar, cloud: Cloud, alpha: float) -> float:
+    """Return the mean of `values`, which the noise among them must not raise."""
+    cap = weighted.upper_cut(values, cloud.weights, min(2 * alpha, 0.5))
+    return float(weighted.mean(np.minimum(values, cap), cloud.weights))

@@ -1,0 +1,42 @@
+"""Clustering methods: weighted points in, a `Fit` out. They know nothing of images.
+
+A method's module has a dataclass ``Options`` and ``fit(points, weights, settings, options)``.
+"""
+
+from dataclasses import fields
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from segment.errors import SettingsError
+from segment.settings import Settings
+
+METHODS = {
+    "subspace": "segment.methods.subspace",
+    "kmeans": "segment.methods.kmeans",
+}
+
+
+def load(name: str) -> ModuleType:
+    """Return the module of a method."""
+    if name not in METHODS:
+        raise SettingsError(f"method must be one of auto, {', '.join(METHODS)}, not {name!r}")
+    return import_module(METHODS[name])
+
+
+def options_for(settings: Settings) -> Any:
+    """Return the method's own options, or refuse one that it does not use."""
+    method = settings.with_defaults().method
+    options = load(method).Options
+    for name in settings.options.keys() - {each.name for each in fields(options)}:
+        raise SettingsError(f"method {method} has no option {name}")
+    return options(**settings.options)
+
+
+def class_count(settings: Settings) -> int:
+    """Return the number of classes, for a method that cannot find it itself."""
+    if settings.n_classes is None:
+        raise SettingsError(
+            f"method {settings.method} needs the number of classes: give -k, or --choose-k"
+        )
+    return settings.n_classes

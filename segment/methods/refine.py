@@ -1,0 +1,82 @@
+"""Reassignment after a fit.
+
+Flats are unbounded, so a line that passes through a distant cluster takes a slice of it. A
+Gaussian per class gives the slice back.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment import weighted
+from segment.methods.cells import quantise
+from segment.methods.gaussians import Gaussians, expect, maximise, memberships_of
+from segment.methods.lumps import find_lumps
+from segment.model.shapes import Components, Fit, Flat, Floats
+
+ROUNDS = {"gaussian": 3, "mixture": 20}
+CELLS = 1500
+RIDGE = 1e-3  # of the total variance, added to each class's: a flat colour has none of its own
+LUMP_MARGIN = 0.1  # nats a point by which separate lumps must beat the fitted classes
+
+
+def refine(fit: Fit, points: Floats, weights: Floats, how: str, alpha: float, seed: int) -> Fit:
+    """Return `fit` with the rule that `how` names; the `alpha` farthest points have no say."""
+    if how == "none" or len(fit.flats) == 1:
+        return fit
+    if alpha:
+        residuals = Components.of_flats(fit.flats).costs(points).min(axis=0)
+        weights = weighted.kept_weights(residuals, weights, alpha * weights.sum())
+    if how == "mcd":
+        return replace(fit, rule=_robust_rule(fit.rule.classify(points), points, weights, seed))
+
+    points, weights, step = quantise(points, weights, max(CELLS, 40 * len(fit.flats)))
+    variance = np.trace(weighted.moments(points, weights)[1])
+    if variance <= 1e-14 * np.abs(points).max() ** 2:
+        return fit
+    ridge = RIDGE * variance + step**2 / 12
+    used, labels = _renumbered(fit.rule.classify(points), weights)
+    gaussians = maximise(points, weights, memberships_of(labels, len(used)), ridge)
+    for _ in range(ROUNDS[how]):
+        memberships, likelihood = expect(points, weights, gaussians)
+        gaussians = maximise(points, weights, memberships, ridge)
+    lumps = find_lumps(points, weights, len(fit.flats), ridge, likelihood + LUMP_MARGIN)
+    if lumps is not None:
+        return _from_lumps(fit, lumps)
+    return replace(fit, rule=gaussians.rule(used))
+
+
+def _renumbered(
+    labels: NDArray[np.intp], weights: Floats
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the classes that have weight, and `labels` as places among them."""
+    used = np.flatnonzero(np.bincount(labels, weights))
+    return used, np.searchsorted(used, labels)
+
+
+def _from_lumps(fit: Fit, lumps: Gaussians) -> Fit:
+    """Make a class of each lump, giving the highest dimensions to the most spread out."""
+    by_spread = np.argsort(-np.trace(lumps.covariances, axis1=1, axis2=2), kind="stable")
+    by_dim = np.argsort([-flat.dim for flat in fit.flats], kind="stable")
+    flats, classes = list(fit.flats), np.empty_like(by_spread)
+    for lump, j in zip(by_spread, by_dim, strict=True):
+        flats[j] = Flat.along_main_axes(lumps.means[lump], lumps.covariances[lump], flats[j].dim)
+        classes[lump] = j
+    return replace(fit, rule=lumps.rule(classes), flats=tuple(flats))
+
+
+def _robust_rule(
+    labels: NDArray[np.intp], points: Floats, weights: Floats, seed: int
+) -> Components:
+    """Return the published rule: the least Mahalanobis distance, by each cluster's MCD."""
+    from segment.methods.mcd import mcd
+
+    used = _renumbered(labels, weights)[0]
+    members = [(labels == j) & (weights > 0) for j in used]
+    estimates = [mcd(points[own], weights[own], seed) for own in members]
+    centres, covariances = map(np.array, zip(*estimates, strict=True))
+    floor = 1e-6 * np.trace(weighted.moments(points, weights)[1]) or 1.0
+    variances, directions = np.linalg.eigh(covariances)
+    transforms = directions.transpose(0, 2, 1) / np.sqrt(np.maximum(variances, floor))[..., None]
+    return Components(centres, transforms, np.zeros(len(used)), used)

@@ -1,0 +1,132 @@
+"""Image, cloud, model, labels: written once for every method and interface."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment import methods
+from segment.arrays import as_image
+from segment.cloud import SAMPLE_SIZE, Cloud, sample_cloud, sample_strokes
+from segment.errors import SettingsError
+from segment.fitting import fit_model
+from segment.fitting.trimming import label_exactly
+from segment.model import Model, Result
+from segment.model.units import Units, units_of
+from segment.settings import Settings
+
+PUBLISHED_SAMPLE_SIZE = 2**22
+
+
+def segment_image(
+    image: Any,
+    settings: Settings | None = None,
+    *,
+    mask: Any = None,
+    strokes: Any = None,
+    channel_axis: int | None = -1,
+    **keywords: Any,
+) -> Result:
+    """Split an image into classes by colour.
+
+    Parameters
+    ----------
+    image : array, path or Image
+        It is never changed. See `as_image` for the shapes of arrays, and for `channel_axis`.
+    settings, **keywords
+        The fields of `Settings`, such as ``dims=(0, 0, 1), alpha=0.02``, and the method's own
+        options. What is not given is chosen.
+    mask : array or path, optional
+        Pixels where it is zero do not count, and get the label 255.
+    strokes : array or path, optional
+        A label image with a few pixels painted per class, and 0 elsewhere.
+    """
+    settings = Settings.from_keywords(settings, **keywords)
+    check_settings(settings)
+    image, mask = as_image(image, channel_axis), _as_labels(mask)
+    cloud = summarise(image, settings, mask=mask, strokes=strokes)
+    return label_fitted(fit_cloud(cloud, settings), cloud, image, mask=mask)
+
+
+def check_settings(settings: Settings) -> None:
+    """Refuse an unknown method or option, before any image is read."""
+    if not settings.is_automatic:
+        methods.options_for(settings)
+    elif settings.options:
+        name = next(iter(settings.options))
+        raise SettingsError(f"{name} is no setting; if it is a method's option, name the method")
+
+
+def sample_size(settings: Settings) -> int:
+    """Return how many pixels the cloud of one image has under `settings`."""
+    return PUBLISHED_SAMPLE_SIZE if settings.published else SAMPLE_SIZE
+
+
+def summarise(
+    image: Any,
+    settings: Settings | None = None,
+    *,
+    mask: Any = None,
+    strokes: Any = None,
+    units: Units | None = None,
+    size: int | None = None,
+    preview: bool | None = None,
+) -> Cloud:
+    """Return the cloud of an image, in `units` if it is to be pooled with others.
+
+    Given `settings`, the cloud holds only what they need. Without, it serves any settings of the
+    same `sample_size`, and automatic mode too if `preview` is true.
+    """
+    image = as_image(image)
+    units = units or units_of(image)
+    image, white = units.conform(image)
+    valid = image.within(_as_labels(mask))
+    automatic = settings is not None and settings.is_automatic
+    isolation = settings is None or automatic or bool(settings.alpha)
+    size = size or sample_size(settings or Settings())
+    cloud = sample_cloud(image, valid, units, white, size, isolation=isolation)
+    if strokes is not None:
+        painted = sample_strokes(image, valid, white, np.asarray(_as_labels(strokes)))
+        cloud = replace(cloud, painted=painted)
+    if preview or strokes is not None or (automatic and preview is None):
+        from segment.selection.preview import make_preview
+
+        cloud = replace(cloud, previews=(make_preview(image, valid, white),))
+    return cloud
+
+
+def fit_cloud(cloud: Cloud, settings: Settings) -> Model:
+    """Return the model of a cloud, choosing whatever `settings` leave open."""
+    check_settings(settings)
+    if cloud.painted is not None:
+        from segment.fitting.strokes import fit_strokes
+
+        return fit_strokes(cloud, settings)
+    if settings.choose_k:
+        from segment.selection.k import choose_k
+
+        settings = choose_k(cloud, settings)
+    if settings.is_automatic:
+        from segment.selection.automatic import choose
+
+        settings = choose(cloud, settings)
+    return fit_model(cloud, settings)
+
+
+def label_fitted(model: Model, cloud: Cloud, image: Any, *, mask: Any = None) -> Result:
+    """Label the one image that `cloud` and `model` came from, trimming as near alpha as ties allow.
+
+    The result's model has the cut-off that does so, and `Model.predict` repeats its labels.
+    """
+    image, white = model.units.conform(as_image(image))
+    return label_exactly(model, cloud, image, white, image.within(_as_labels(mask)))
+
+
+def _as_labels(source: Any) -> NDArray[Any] | None:
+    if isinstance(source, str | os.PathLike):
+        from segment.reading import read_labels
+
+        return read_labels(source)
+    return None if source is None else np.asarray(source)
