@@ -1,7 +1,9 @@
 """Whatever a caller passes as an image, brought to one layout."""
 
 import os
+from abc import ABC, abstractmethod
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,22 @@ from segment.image import Image
 MAX_CHANNELS = 256
 
 
+class LazyImage(Image, ABC):
+    """An image that is not in memory, and so applies the pipeline's steps itself, tile by tile."""
+
+    @abstractmethod
+    def summarise(self, mask: Any, strokes: Any, units: Any, size: int, preview: bool) -> Any:
+        """Return its cloud."""
+
+    @abstractmethod
+    def label(self, model: Any, mask: Any, fitted_to: Any = None) -> Any:
+        """Return a result with lazy labels."""
+
+
 def as_image(source: Any, channel_axis: int | None = -1) -> Image:
     """Return an array, a path or an `Image` as an `Image` that the kernels can read.
+
+    A Dask or Zarr array, or a large file, becomes a `LazyImage`.
 
     Parameters
     ----------
@@ -23,6 +39,12 @@ def as_image(source: Any, channel_axis: int | None = -1) -> Image:
         In a masked array, masked pixels do not count. The last of four 8-bit channels is alpha
         if it is mostly opaque or transparent; wrap the array in an `Image` to keep it a channel.
     """
+    if isinstance(source, LazyImage):
+        return source
+    if _is_lazy(source):
+        from segment.tiles import as_lazy
+
+        return as_lazy(source, channel_axis)
     if isinstance(source, str | os.PathLike):
         from segment.reading import read_image
 
@@ -56,6 +78,15 @@ def as_rows(plane: NDArray[Any]) -> NDArray[Any]:
     return rows
 
 
+def _is_lazy(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        from segment.reading import is_large
+
+        return is_large(os.fspath(source)) and find_spec("dask") is not None
+    array = source.pixels if isinstance(source, Image) else source
+    return type(array).__module__.startswith(("dask.", "zarr.")) and hasattr(array, "chunks")
+
+
 def _from_array(source: Any, channel_axis: int | None) -> Image:
     if getattr(source, "mode", None) in ("P", "PA", "CMYK", "YCbCr"):  # a Pillow image
         source = source.convert("RGBA")
@@ -71,14 +102,14 @@ def _from_array(source: Any, channel_axis: int | None) -> Image:
 
     pixels = channels_last(pixels)
     valid = None if hidden is None else ~channels_last(hidden).any(axis=-1)
-    if _has_alpha(pixels):
-        pixels, shown = pixels[..., :3], pixels[..., 3] > 0
+    if has_alpha(pixels):
+        pixels, shown = pixels[..., :3], pixels[..., 3] > 127
         if not shown.all():
             valid = shown if valid is None else valid & shown
     return Image(pixels=pixels, valid=valid)
 
 
-def _has_alpha(pixels: NDArray[Any]) -> bool:
+def has_alpha(pixels: NDArray[Any]) -> bool:
     if pixels.shape[-1] != 4 or pixels.dtype != np.uint8 or pixels.size == 0:
         return False
     last = pixels[..., 3]

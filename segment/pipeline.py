@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment import methods
-from segment.arrays import as_image
+from segment.arrays import LazyImage, as_image
 from segment.cloud import SAMPLE_SIZE, Cloud, sample_cloud, sample_strokes
 from segment.errors import SettingsError
 from segment.fitting import fit_model
@@ -45,7 +45,8 @@ def segment_image(
     """
     settings = Settings.from_keywords(settings, **keywords)
     check_settings(settings)
-    image, mask = as_image(image, channel_axis), _as_labels(mask)
+    image = as_image(image, channel_axis)
+    mask = mask if isinstance(image, LazyImage) else _as_labels(mask)
     cloud = summarise(image, settings, mask=mask, strokes=strokes)
     return label_fitted(fit_cloud(cloud, settings), cloud, image, mask=mask)
 
@@ -80,17 +81,20 @@ def summarise(
     same `sample_size`, and automatic mode too if `preview` is true.
     """
     image = as_image(image)
-    units = units or units_of(image)
-    image, white = units.conform(image)
-    valid = image.within(_as_labels(mask))
     automatic = settings is not None and settings.is_automatic
     isolation = settings is None or automatic or bool(settings.alpha)
     size = size or sample_size(settings or Settings())
+    preview = preview or strokes is not None or (automatic and preview is None)
+    if isinstance(image, LazyImage):
+        return image.summarise(mask, strokes, units, size, preview)
+    units = units or units_of(image)
+    image, white = units.conform(image)
+    valid = image.within(_as_labels(mask))
     cloud = sample_cloud(image, valid, units, white, size, isolation=isolation)
     if strokes is not None:
         painted = sample_strokes(image, valid, white, np.asarray(_as_labels(strokes)))
         cloud = replace(cloud, painted=painted)
-    if preview or strokes is not None or (automatic and preview is None):
+    if preview:
         from segment.selection.preview import make_preview
 
         cloud = replace(cloud, previews=(make_preview(image, valid, white),))
@@ -120,7 +124,10 @@ def label_fitted(model: Model, cloud: Cloud, image: Any, *, mask: Any = None) ->
 
     The result's model has the cut-off that does so, and `Model.predict` repeats its labels.
     """
-    image, white = model.units.conform(as_image(image))
+    image = as_image(image)
+    if isinstance(image, LazyImage):
+        return image.label(model, mask, cloud)
+    image, white = model.units.conform(image)
     return label_exactly(model, cloud, image, white, image.within(_as_labels(mask)))
 
 

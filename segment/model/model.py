@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from segment.arrays import as_image
+from segment.arrays import LazyImage, as_image
 from segment.errors import SettingsError
 from segment.image import Image
 from segment.model import cleanup, storage
@@ -76,7 +76,10 @@ class Model:
         self, image: Any, *, mask: NDArray[Any] | None = None, channel_axis: int | None = -1
     ) -> "Result":
         """Label an array, a path or an `Image`; pixels where `mask` is zero get 255."""
-        image, white = self.units.conform(as_image(image, channel_axis))
+        image = as_image(image, channel_axis)
+        if isinstance(image, LazyImage):
+            return image.label(self, mask)
+        image, white = self.units.conform(image)
         return self.predict_conformed(image, white, image.within(mask))
 
     def predict_conformed(
@@ -200,10 +203,14 @@ class Result:
     image: Image = field(repr=False)
     white: float = field(repr=False)
 
+    def pixel_counts(self) -> dict[int, int]:
+        """Return how many pixels have each label that occurs."""
+        counted = tally(self.image.pixels, self.labels)
+        return dict(zip(counted.labels.tolist(), counted.pixels.tolist(), strict=True))
+
     def table(self) -> list[dict[str, Any]]:
         """Return the label, name, pixels and fraction of each class, then of the trimmed pixels."""
-        counted = tally(self.image.pixels, self.labels)
-        counts = dict(zip(counted.labels.tolist(), counted.pixels.tolist(), strict=True))
+        counts = self.pixel_counts()
         total = sum(counts.values()) - counts.get(EXCLUDED, 0)
         return [
             {

@@ -1,9 +1,9 @@
 """Read image files as a person sees them, at their full depth."""
 
-from segment.reading.files import read_header, read_image
+from segment.reading.files import is_large, read_header, read_image
 from segment.reading.formats import is_image_file
 from segment.reading.labels import read_labels
 from segment.reading.profiles import to_profile
 from segment.reading.stored import Header
 
-__all__ = ["Header", "is_image_file", "read_header", "read_image", "read_labels", "to_profile"]
+__all__ = ["Header", "is_image_file", "is_large", "read_header", "read_image", "read_labels", "to_profile"]

@@ -56,6 +56,15 @@ def read_header(path: str | Path) -> Header:
         return header_of(open_stored(Path(path)))
 
 
+def is_large(path: str | Path) -> bool:
+    """Say whether a file is worked on tile by tile: a large TIFF, or any Zarr."""
+    try:
+        name = format_of(Path(path))
+        return name == "zarr" or (name == "tiff" and read_header(path).large)
+    except (InputError, Unreadable, OSError):
+        return False
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Turn any failure to read `path` into an InputError that names it."""
@@ -94,7 +103,7 @@ def open_stored(path: Path) -> Stored:
 
 def decode(stored: Stored) -> NDArray[Any]:
     """Return all the stored samples, contiguous and writable."""
-    _check_size(stored, "segment.open_image and the command read it tile by tile")
+    _check_size(stored, "the command reads it in parts, as does open_image with the dask extra")
     return np.require(stored.decode(), stored.dtype, ["C", "W"]).reshape(stored.shape)
 
 

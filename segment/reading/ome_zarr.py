@@ -21,6 +21,7 @@ class ArrayWindows:
 
     array: Any
     axes: str
+    is_stack: bool = False  # even if it has one plane
 
     def _along(self, values: tuple[Any, ...], axis: str) -> Any:
         return values[self.axes.index(axis)] if axis in self.axes else 1
@@ -34,11 +35,12 @@ class ArrayWindows:
     def shape(self) -> tuple[int, ...]:
         planes = math.prod(self._plane_axes.values())
         plane = tuple(self._along(self.array.shape, axis) for axis in "yxc")
-        return plane if planes == 1 else (planes, *plane)
+        return (planes, *plane) if planes > 1 or self.is_stack else plane
 
     @property
     def grain(self) -> tuple[int, int]:
-        return self._along(self.array.chunks, "y"), self._along(self.array.chunks, "x")
+        chunk = getattr(self.array, "chunksize", self.array.chunks)  # Dask's, or Zarr's
+        return self._along(chunk, "y"), self._along(chunk, "x")
 
     def read(self, plane: int, rows: slice, columns: slice) -> NDArray[Any]:
         key: list[Any] = [{"y": rows, "x": columns}.get(axis, slice(None)) for axis in self.axes]
@@ -54,7 +56,7 @@ class ArrayWindows:
         window = np.atleast_3d(
             window.transpose([kept.index(each) for each in "yxc" if each in kept])
         )
-        return np.ascontiguousarray(window, window.dtype.newbyteorder("="))
+        return np.array(window, window.dtype.newbyteorder("="), order="C")
 
     def read_all(self) -> NDArray[Any]:
         *planes, height, width, _ = self.shape
