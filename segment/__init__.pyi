@@ -45,3 +45,10 @@ from .selection.curves import silhouette_curve as silhouette_curve
 from .outputs import EXPORTS as EXPORTS
 from .outputs.command import command_line as command_line
 from .outputs.palette import PALETTE as PALETTE
+from .samples import SAMPLES as SAMPLES
+from .outputs.plots.diagrams import plot_curve as plot_curve
+from .outputs.plots.diagrams import plot_dendrogram as plot_dendrogram
+from .outputs.plots.diagrams import plot_map as plot_map
+from .outputs.plots.diagrams import plot_tree as plot_tree
+from .outputs.plots.fitted import plot_result as plot_result
+from .outputs.plots.scatter import plot_cloud as plot_cloud

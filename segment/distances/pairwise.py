@@ -13,6 +13,7 @@ from segment.errors import InputError, SettingsError
 from segment.options import check_options, option
 
 MAX_POINTS = 10_000
+_AnyMetric = Literal["euclidean", "manhattan", "minkowski", "correlation", "pknng", "precomputed"]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -38,9 +39,7 @@ class Distance(Paths, Metric):
 class AnyDistance(Distance):
     """What plain points allow besides: a given matrix, or z-scored columns."""
 
-    metric: Literal[  # type: ignore[assignment]
-        "euclidean", "manhattan", "minkowski", "correlation", "pknng", "precomputed"
-    ] = option("euclidean", "the distance between two points")
+    metric: _AnyMetric = option("euclidean", "the distance between two points")  # type: ignore[assignment]  # noqa: RUF009
     standardise: bool = option(False, "give each column mean 0 and variance 1 first")
 
 

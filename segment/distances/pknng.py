@@ -88,7 +88,7 @@ def _joins(apart: Floats, component: Labels, scheme: str) -> tuple[Labels, ...]:
 
 
 def _closest_pairs(apart: Floats, component: Labels, groups: list[Labels]) -> tuple[Labels, Labels]:
-    """Return, for each two components, the point of the first and of the second that are closest."""
+    """Return, for each two components, the two ends of their closest pair."""
     firsts = np.cumsum([0] + [len(group) for group in groups[:-1]])
     starts, ends = np.empty((2, len(groups), len(groups)), np.intp)
     for index, group in enumerate(groups):

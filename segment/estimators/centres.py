@@ -12,6 +12,7 @@ from segment.errors import SettingsError
 from segment.estimators.base import Clusterer, OnDistances
 from segment.indices.sums import sums_of_squares
 from segment.methods import gmm, lloyd, pam, som
+from segment.methods.gaussians import Gaussians, expect
 from segment.model.shapes import Components
 from segment.options import option
 
@@ -62,19 +63,20 @@ class KMeans(_NearestCentre):
 
 @dataclass(eq=False, repr=False)
 class SOM(_NearestCentre, som.Options):
-    """A self-organising map of `n_clusters` nodes in `rows` rows.
+    """A self-organising map of `n_clusters` nodes in `rows` rows: the best of `starts`.
 
     Fitting sets what `KMeans` does, and ``grid_``: the prototypes, as (rows, columns, p).
     """
 
     n_clusters: int = 2
     _: KW_ONLY
+    starts: int = option(som.STARTS, "how many maps", least=1)
     random_state: Any = 0
 
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         points, weights = self._training_data(X, sample_weight)
         random = np.random.default_rng(self._seed())
-        self.grid_ = som.train_map(points, weights, self.n_clusters, self.rows, random)
+        self.grid_ = som.train_map(points, weights, self.n_clusters, self.rows, self.starts, random)
         return self._describe(points, weights, self.grid_.reshape(self.n_clusters, -1))
 
 
@@ -134,8 +136,8 @@ class GaussianMixture(Clusterer, gmm.Options):
             found = gmm.best_mixture(points, weights, self.n_clusters, self, self.starts, random)
         else:
             found = gmm.improve(points, weights, self._initial(points.shape[1]), self)
-        self.weights_, self.means_, self.covariances_, self.log_likelihood_ = found
-        self._set_labels(gmm.posterior(points, found)[0].argmax(axis=0))
+        (self.weights_, self.means_, self.covariances_), self.log_likelihood_ = found
+        self._set_labels(found.gaussians.rule().classify(points))
         return self
 
     def predict(self, X: ArrayLike) -> Labels:
@@ -144,19 +146,20 @@ class GaussianMixture(Clusterer, gmm.Options):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the (n, k) probabilities that each row came from each Gaussian."""
-        return self._posterior(X)[0].T
+        return self._expect(X)[0].T
 
     def score(self, X: ArrayLike, y: Any = None) -> float:
         """Return the mean log-likelihood of the rows."""
-        return float(self._posterior(X)[1].mean())
+        return self._expect(X)[1]
 
-    def _posterior(self, X: ArrayLike) -> tuple[Floats, Floats]:
+    def _expect(self, X: ArrayLike) -> tuple[Floats, float]:
         points = self._new_data(X)
-        return gmm.posterior(points, gmm.Mixture(self.weights_, self.means_, self.covariances_))
+        gaussians = Gaussians(self.weights_, self.means_, self.covariances_)
+        return expect(points, np.ones(len(points)), gaussians)
 
-    def _initial(self, columns: int) -> gmm.Mixture:
+    def _initial(self, columns: int) -> Gaussians:
         k, given = self.n_clusters, [np.array(each, np.float64) for each in self.initial]
         shapes = [(k,), (k, columns), (k, columns, columns)]
         if [each.shape for each in given] != shapes or given[0].min() <= 0:
             raise SettingsError(f"initial must be positive shares, means and covariances: {shapes}")
-        return gmm.Mixture(given[0] / given[0].sum(), given[1], given[2])
+        return Gaussians(given[0] / given[0].sum(), given[1], given[2])

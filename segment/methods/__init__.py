@@ -1,6 +1,7 @@
 """Clustering methods: weighted points in, a `Fit` out. They know nothing of images.
 
 A method's module has a dataclass ``Options`` and ``fit(points, weights, settings, options)``.
+It may list, as ``UNUSED``, the general settings that mean nothing to it.
 """
 
 from dataclasses import fields
@@ -9,11 +10,19 @@ from types import ModuleType
 from typing import Any
 
 from segment.errors import SettingsError
+from segment.options import check_options
 from segment.settings import Settings
 
 METHODS = {
     "subspace": "segment.methods.subspace",
     "kmeans": "segment.methods.kmeans",
+    "gmm": "segment.methods.gmm",
+    "pam": "segment.methods.pam",
+    "som": "segment.methods.som",
+    "agnes": "segment.methods.agnes",
+    "diana": "segment.methods.diana",
+    "spectral": "segment.methods.spectral",
+    "dhclus": "segment.methods.dhclus",
 }
 
 
@@ -27,10 +36,15 @@ def load(name: str) -> ModuleType:
 def options_for(settings: Settings) -> Any:
     """Return the method's own options, or refuse one that it does not use."""
     method = settings.with_defaults().method
-    options = load(method).Options
-    for name in settings.options.keys() - {each.name for each in fields(options)}:
+    module = load(method)
+    for name in settings.options.keys() - {each.name for each in fields(module.Options)}:
         raise SettingsError(f"method {method} has no option {name}")
-    return options(**settings.options)
+    for name in getattr(module, "UNUSED", ()):
+        if getattr(settings, name) is not None:
+            raise SettingsError(f"method {method} does not use {name}; leave it out")
+    options = module.Options(**settings.options)
+    check_options(options, settings.options)
+    return options
 
 
 def class_count(settings: Settings) -> int:

@@ -8,11 +8,14 @@ import numpy as np
 from segment.distances.pairwise import Distance
 from segment.distances.points import Floats
 from segment.errors import SettingsError
+from segment.methods import class_count
 from segment.methods.representatives import fit_of_labels, with_distances
 from segment.methods.trees import cut_into
 from segment.model.shapes import Fit
 from segment.options import option
 from segment.settings import Settings
+
+UNUSED = ("starts",)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -28,9 +31,10 @@ class Options(Linkage, Distance):
 
 
 def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -> Fit:
+    k = class_count(settings)
     points, weights, distances = with_distances(points, weights, options, settings.seed)
     tree = merge_tree(distances, weights, options.linkage, options.metric)
-    return fit_of_labels(points, weights, cut_into(tree, settings.k or 1), linkage=tree)
+    return fit_of_labels(points, weights, cut_into(tree, k), k, linkage=tree)
 
 
 def merge_tree(distances: Floats, weights: Floats, kind: str, metric: str) -> Floats:

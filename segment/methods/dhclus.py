@@ -13,7 +13,7 @@ from segment.model.shapes import Fit
 from segment.options import option
 from segment.settings import Settings
 
-FINDS_K = True
+UNUSED = ("k", "choose_k", "starts")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -31,4 +31,4 @@ def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -
     random = np.random.default_rng(settings.seed)
     points = sampled(points, weights, options.sample, random)
     tree = divide(points, options, max(3, int(np.ceil(options.min_share * len(points)))), random)
-    return fit_of_labels(points, np.ones(len(points)), tree.labels(), tree=tree)
+    return fit_of_labels(points, np.ones(len(points)), tree.labels(), 1, tree=tree)

@@ -7,18 +7,21 @@ from numpy.typing import NDArray
 
 from segment.distances.pairwise import Distance
 from segment.distances.points import Floats, Labels, as_counts, first_least
+from segment.methods import class_count
 from segment.methods.representatives import fit_of_labels, with_distances
 from segment.methods.trees import cut_into
 from segment.model.shapes import Fit
 from segment.settings import Settings
 
 Options = Distance
+UNUSED = ("starts",)
 
 
 def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -> Fit:
+    k = class_count(settings)
     points, weights, distances = with_distances(points, weights, options, settings.seed)
     tree = split_tree(distances, weights)
-    return fit_of_labels(points, weights, cut_into(tree, settings.k or 1), linkage=tree)
+    return fit_of_labels(points, weights, cut_into(tree, k), k, linkage=tree)
 
 
 def split_tree(distances: Floats, weights: Floats) -> Floats:

@@ -5,6 +5,7 @@ in pieces. Then the leading eigenvalues crowd at 1, and steps on the inverse tel
 """
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -26,7 +27,7 @@ def splitting_vector(lower: Floats, degrees: Floats) -> Floats:
     scale, first = degrees**-0.5, np.sqrt(degrees / degrees.sum())
     vector = _top_eigenvector(lower, scale, first, inverse=False)
     if vector is None:
-        factor = np.linalg.cholesky(_laplacian(lower, scale, first))
+        factor: Any = np.linalg.cholesky(_laplacian(lower, scale, first))
         vector = _top_eigenvector(factor, scale, first, inverse=True)
     assert vector is not None
     damped = _multiply(lower, scale * vector) / degrees

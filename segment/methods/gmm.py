@@ -7,7 +7,9 @@ import numpy as np
 
 from segment.distances.points import Floats, distinct
 from segment.errors import InputError
+from segment.methods import class_count
 from segment.methods.cells import quantise
+from segment.methods.gaussians import Gaussians, expect, maximise, memberships_of
 from segment.methods.lloyd import kmeans, random_points
 from segment.methods.representatives import CELLS, point_flats
 from segment.model.shapes import Components, Fit
@@ -15,7 +17,6 @@ from segment.options import option
 from segment.settings import Settings
 
 STARTS = 5
-USES_STARTS = True
 _ROUNDS = 200
 _TOLERANCE = 1e-4
 
@@ -30,22 +31,18 @@ class Options:
 
 
 class Mixture(NamedTuple):
-    """Shares (k,), means (k, p), covariances (k, p, p) and the mean log-likelihood."""
-
-    shares: Floats
-    means: Floats
-    covariances: Floats
-    log_likelihood: float = -np.inf
+    gaussians: Gaussians
+    log_likelihood: float
 
 
 def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -> Fit:
+    k = class_count(settings)
     cells = quantise(points, weights, CELLS)
     # A cell hides the spread within it, without which a flat colour would collapse.
     options = replace(options, reg=max(options.reg, cells.step**2 / 12))
     random, starts = np.random.default_rng(settings.seed), settings.starts or STARTS
-    found = best_mixture(cells.points, cells.weights, settings.k or 1, options, starts, random)
-    rule = Components.gaussians(found.means, found.covariances, found.shares)
-    return Fit(rule=rule, flats=point_flats(found.means), objective=-found.log_likelihood)
+    found, score = best_mixture(cells.points, cells.weights, k, options, starts, random)
+    return Fit(rule=found.rule(), flats=point_flats(found.means, k), objective=-score)
 
 
 def best_mixture(
@@ -67,53 +64,29 @@ def best_mixture(
         centres = centres[np.lexsort(centres.T)]
         if centres.tobytes() not in runs:
             labels = Components.nearest(centres).classify(points)
-            members = labels == np.arange(len(centres))[:, np.newaxis]
-            first = _maximise(points, members * weights, options)
+            first = _maximise(points, weights, memberships_of(labels, len(centres)), options)
             runs[centres.tobytes()] = improve(points, weights, first, options)
     return max(runs.values(), key=lambda run: run.log_likelihood)
 
 
-def improve(points: Floats, weights: Floats, mixture: Mixture, options: Options) -> Mixture:
-    """Run EM from `mixture` until the mean log-likelihood stops rising."""
-    points, weights = np.asfortranarray(points), weights / weights.sum()
-    chances, score = _expect(points, weights, mixture)
-    before = -np.inf
-    for _ in range(_ROUNDS):
-        mixture = _maximise(points, chances * weights, options)
-        is_settled, before = abs(score - before) < _TOLERANCE, score
-        chances, score = _expect(points, weights, mixture)
-        if is_settled:
-            break
-    return mixture._replace(log_likelihood=score)
-
-
-def posterior(points: Floats, mixture: Mixture) -> tuple[Floats, Floats]:
-    """Return the (k, n) chances that each Gaussian made each point, and the log densities."""
+def improve(points: Floats, weights: Floats, gaussians: Gaussians, options: Options) -> Mixture:
+    """Run EM from `gaussians` until the mean log-likelihood stops rising."""
+    points, before = np.asfortranarray(points), -np.inf
     try:
-        rule = Components.gaussians(mixture.means, mixture.covariances, mixture.shares)
+        for _ in range(_ROUNDS):
+            memberships, score = expect(points, weights, gaussians)
+            gaussians = _maximise(points, weights, memberships, options)
+            if abs(score - before) < _TOLERANCE:
+                break
+            before = score
+        return Mixture(gaussians, expect(points, weights, gaussians)[1])
     except np.linalg.LinAlgError:
         raise InputError("a Gaussian has no spread in some direction; raise reg") from None
-    costs = rule.costs(points)
-    least = costs.min(axis=0)
-    chances = np.exp(np.maximum((least - costs) / 2, -600))
-    totals = chances.sum(axis=0)
-    return chances / totals, np.log(totals) - (least + points.shape[1] * np.log(2 * np.pi)) / 2
 
 
-def _expect(points: Floats, weights: Floats, mixture: Mixture) -> tuple[Floats, float]:
-    chances, log_densities = posterior(points, mixture)
-    return chances, float(weights @ log_densities)
-
-
-def _maximise(points: Floats, members: Floats, options: Options) -> Mixture:
-    """Return the Gaussians of points that belong to each with the (k, n) weights `members`."""
-    masses = members.sum(axis=1) + 1e-300
-    means = members @ points / masses[:, np.newaxis]
-    identity, shares = np.eye(points.shape[1]), masses / masses.sum()
-    covariances = np.empty((len(means), *identity.shape))
-    for j, mean in enumerate(means):
-        moved = points.T - mean[:, np.newaxis]
-        covariances[j] = (moved * members[j]) @ moved.T / masses[j]
+def _maximise(points: Floats, weights: Floats, memberships: Floats, options: Options) -> Gaussians:
+    shares, means, covariances = maximise(points, weights, memberships, options.reg)
+    identity = np.eye(points.shape[1])
     if options.covariance == "tied":
         covariances[:] = np.tensordot(shares, covariances, 1)
     elif options.covariance == "diagonal":
@@ -121,4 +94,4 @@ def _maximise(points: Floats, members: Floats, options: Options) -> Mixture:
     elif options.covariance == "spherical":
         variances = np.trace(covariances, axis1=1, axis2=2) / len(identity)
         covariances = np.multiply.outer(variances, identity)
-    return Mixture(shares, means, covariances + options.reg * identity)
+    return Gaussians(shares, means, covariances)

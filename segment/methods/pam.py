@@ -7,21 +7,24 @@ import numpy as np
 
 from segment.distances.pairwise import Distance
 from segment.distances.points import Floats, Labels, first_least
+from segment.methods import class_count
 from segment.methods.representatives import fit_of_centres, fit_of_labels, with_distances
 from segment.model.shapes import Fit
 from segment.settings import Settings
 
 Options = Distance
+UNUSED = ("starts",)
 _BLOCK = 64
 
 
 def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -> Fit:
+    k = class_count(settings)
     points, weights, distances = with_distances(points, weights, options, settings.seed)
-    to_medoids = distances[chosen := medoids(distances, weights, settings.k or 1)]
+    to_medoids = distances[chosen := medoids(distances, weights, k)]
     cost = float(np.average(to_medoids.min(axis=0), weights=weights))
     if options.metric == "euclidean":
-        return fit_of_centres(points[chosen], cost)
-    return replace(fit_of_labels(points, weights, to_medoids.argmin(axis=0)), objective=cost)
+        return fit_of_centres(points[chosen], k, cost)
+    return replace(fit_of_labels(points, weights, to_medoids.argmin(axis=0), k), objective=cost)
 
 
 def medoids(distances: Floats, weights: Floats, k: int) -> Labels:

@@ -42,23 +42,50 @@ def with_distances(
     return points, weights, pairwise(points, weights, how)
 
 
-def fit_of_centres(centres: Floats, objective: float, **details: Any) -> Fit:
+def fit_of_centres(centres: Floats, k: int, objective: float, **details: Any) -> Fit:
     """Return the fit in which a colour takes the nearest of `centres`."""
     rule = Components.nearest(centres)
-    return Fit(rule=rule, flats=point_flats(centres), objective=objective, details=details)
+    return Fit(rule=rule, flats=point_flats(centres, k), objective=objective, details=details)
 
 
-def fit_of_labels(points: Floats, weights: Floats, labels: Labels, **details: Any) -> Fit:
+def fit_of_labels(points: Floats, weights: Floats, labels: Labels, k: int, **details: Any) -> Fit:
     """Return the fit in which a colour takes the label of the nearest of `points`."""
     labels = np.unique(labels, return_inverse=True)[1]
     firsts = np.unique(points, axis=0, return_index=True)[1]
+    kept = firsts[_on_borders(points[firsts], labels[firsts])]
     return Fit(
-        rule=Components.nearest(points[firsts], labels[firsts]),
-        flats=point_flats(cluster_means(points, weights, labels)[0]),
+        rule=Components.nearest(points[kept], labels[kept]),
+        flats=point_flats(cluster_means(points, weights, labels)[0], k),
         objective=sums_of_squares(points, labels, weights).within / weights.sum(),
         details=details | {"points": points},
     )
 
 
-def point_flats(centres: Floats) -> tuple[Flat, ...]:
-    return tuple(Flat(centre, np.empty((0, len(centre)))) for centre in centres)
+def _on_borders(points: Floats, labels: Labels) -> Labels:
+    """Return the distinct `points` whose Voronoi cell touches another class's.
+
+    They alone give every colour the same label as all do, sooner and from a smaller model file.
+    """
+    from scipy.spatial import Delaunay, QhullError
+
+    if not labels.any():
+        return np.linalg.norm(points - points.mean(axis=0), axis=1).argmin(keepdims=True)
+    along, spreads, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    flat = (along * spreads / spreads[0])[:, spreads > 1e-6 * spreads[0]]
+    if flat.shape[1] > 3:
+        return np.arange(len(points))
+    if flat.shape[1] == 1:
+        cells = np.lib.stride_tricks.sliding_window_view(flat[:, 0].argsort(), 2)
+    else:
+        try:
+            cells = Delaunay(flat, qhull_options="QJ Qbb").simplices
+        except QhullError:  # too few points
+            return np.arange(len(points))
+    return np.unique(cells[np.ptp(labels[cells], axis=1) > 0])
+
+
+def point_flats(centres: Floats, k: int) -> tuple[Flat, ...]:
+    """Return a point for each of `centres`, and repeat them for the classes that stay empty."""
+    channels = centres.shape[1]
+    centres = np.resize(centres, (max(k, len(centres)), channels))
+    return tuple(Flat(centre, np.empty((0, channels))) for centre in centres)

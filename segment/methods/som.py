@@ -3,14 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
-from segment.distances.points import Floats, distinct
+from segment.distances.points import Floats, Labels, distinct
 from segment.errors import SettingsError
+from segment.methods import class_count
 from segment.methods.lloyd import random_points
 from segment.methods.representatives import fit_of_centres, pooled
 from segment.model.shapes import Components, Fit
 from segment.options import option
 from segment.settings import Settings
+from segment.threads import map_threads
+
+STARTS = 10
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -19,30 +24,56 @@ class Options:
 
 
 def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -> Fit:
+    k, random = class_count(settings), np.random.default_rng(settings.seed)
     points, weights = pooled(points, weights)
-    random = np.random.default_rng(settings.seed)
-    grid = train_map(points, weights, settings.k or 1, options.rows, random)
-    nodes = grid.reshape(-1, points.shape[1])
-    error = np.average(Components.nearest(nodes).costs(points).min(axis=0), weights=weights)
-    return fit_of_centres(nodes, float(error), grid=grid)
+    grid = train_map(points, weights, k, options.rows, settings.starts or STARTS, random)
+    nodes = grid.reshape(k, -1)
+    return fit_of_centres(nodes, k, _error(nodes, points, weights), grid=grid)
 
 
 def train_map(
-    points: Floats, weights: Floats, k: int, rows: int, random: np.random.Generator
+    points: Floats, weights: Floats, k: int, rows: int, starts: int, random: np.random.Generator
 ) -> Floats:
-    """Return the prototypes, as an array of shape (rows, k / rows, p)."""
+    """Return the (rows, k / rows, p) prototypes of the closest-fitting of `starts` maps.
+
+    One map alone often strands a node between two clusters.
+    """
     if k % rows:
         raise SettingsError(f"a grid of {rows} rows cannot have {k} nodes; make k a multiple")
     points, weights = distinct(points, weights)
-    nodes = np.resize(random_points(points, weights, k, random), (k, points.shape[1]))
     places = np.indices((rows, k // rows)).reshape(2, k, 1)
-    apart = ((places - places.transpose(0, 2, 1)) ** 2).sum(axis=0)[..., np.newaxis]
+    apart = ((places - places.transpose(0, 2, 1)) ** 2).sum(axis=0)
     steps = max(5000, 500 * k)
-    drawn = points[random.choice(len(points), steps, p=weights / weights.sum())]
     rates = np.geomspace(0.5, 0.01, steps)
     radii = np.geomspace(max(rows, k // rows) / 2, 0.1, steps)
-    for point, rate, falloff in zip(drawn, rates, -0.5 / radii**2, strict=True):
-        pulls = point - nodes
-        winner = np.vecdot(pulls, pulls).argmin()
-        nodes += rate * np.exp(falloff * apart[winner]) * pulls
-    return nodes.reshape(rows, k // rows, -1)
+
+    def train(seed: int) -> Floats:
+        own = np.random.default_rng(seed)
+        nodes = np.resize(random_points(points, weights, k, own), (k, points.shape[1]))
+        drawn = points[own.choice(len(points), steps, p=weights / weights.sum())]
+        _pull(nodes, drawn, apart, rates, radii)
+        return nodes
+
+    maps = map_threads(train, random.integers(2**63, size=starts).tolist())
+    return min(maps, key=lambda nodes: _error(nodes, points, weights)).reshape(rows, k // rows, -1)
+
+
+def _error(nodes: Floats, points: Floats, weights: Floats) -> float:
+    return float(np.average(Components.nearest(nodes).costs(points).min(axis=0), weights=weights))
+
+
+@njit(cache=True, nogil=True)
+def _pull(nodes: Floats, drawn: Floats, apart: Labels, rates: Floats, radii: Floats) -> None:
+    """Move `nodes`, in place, towards each drawn point; `apart` is squared distance on the grid."""
+    for step, point in enumerate(drawn):
+        winner, least = 0, np.inf
+        for node in range(len(nodes)):
+            square = 0.0
+            for axis in range(len(point)):
+                square += (point[axis] - nodes[node, axis]) ** 2
+            if square < least:
+                winner, least = node, square
+        for node in range(len(nodes)):
+            pull = rates[step] * np.exp(-apart[winner, node] / (2 * radii[step] ** 2))
+            for axis in range(len(point)):
+                nodes[node, axis] += pull * (point[axis] - nodes[node, axis])

@@ -11,6 +11,7 @@ from segment.distances.pknng import Paths, path_lengths
 from segment.distances.points import Floats, Labels, in_order_of_appearance, refuse_many
 from segment.distances.similarity import global_widths, local_widths, similarities
 from segment.errors import InputError, SettingsError
+from segment.methods import class_count
 from segment.methods.lloyd import STARTS, kmeans_labels
 from segment.methods.representatives import SAMPLE, fit_of_labels, sampled
 from segment.model.shapes import Fit
@@ -18,7 +19,6 @@ from segment.options import option
 from segment.settings import Settings
 
 MAX_POINTS = 5_000
-USES_STARTS = True
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -61,11 +61,12 @@ class Cuts(NamedTuple):
 
 
 def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -> Fit:
+    k = class_count(settings)
     points = sampled(points, weights, options.sample, np.random.default_rng(settings.seed))
-    found = partition(points, options, settings.k or 1, settings.starts or STARTS, settings.seed)
+    found = partition(points, options, k, settings.starts or STARTS, settings.seed)
     kept = found.labels >= 0
     figures = cuts(found.graph, found.labels)._asdict()
-    return fit_of_labels(points[kept], np.ones(kept.sum()), found.labels[kept], **figures)
+    return fit_of_labels(points[kept], np.ones(kept.sum()), found.labels[kept], k, **figures)
 
 
 def partition(points: Floats, how: Graph, k: int, starts: int, seed: int) -> Spectrum:

@@ -7,7 +7,7 @@ from segment.distances.points import Floats, Labels, in_order_of_appearance
 
 def cut_into(tree: Floats, k: int) -> Labels:
     """Undo the last ``k - 1`` merges, but none that joined equal points."""
-    apart = np.count_nonzero(tree[:, 2])
+    apart = int(np.count_nonzero(tree[:, 2]))
     return _cut(tree, np.arange(len(tree)) < len(tree) - min(k - 1, apart))
 
 

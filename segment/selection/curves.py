@@ -41,7 +41,7 @@ class Curve(NamedTuple):
 
 
 class GapTestResult(NamedTuple):
-    """Whether there is more than one cluster, the gaps of one and of two, and the latter's error."""
+    """Whether there is more than one cluster, the gaps of one and two, and the latter's error."""
 
     passed: bool
     gaps: tuple[float, float]

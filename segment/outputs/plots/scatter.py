@@ -1,0 +1,101 @@
+"""The cloud of points, with its flats."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from segment.distances.points import Floats, checked_labels, checked_points
+from segment.errors import SettingsError
+from segment.model.shapes import Components, Flat
+from segment.outputs.plots.canvas import axes_or_new, colour_of
+
+MOST_SHOWN = 8_000
+_MOST_IN_LEGEND = 20
+
+
+def plot_cloud(
+    points: ArrayLike,
+    labels: ArrayLike,
+    flats: Sequence[Flat] = (),
+    *,
+    dimensions: int = 2,
+    names: Mapping[int, str] | None = None,
+    columns: Sequence[str] = (),
+    ax: Any = None,
+) -> Any:
+    """Draw (n, p) `points` in 2 or 3 `dimensions`, coloured by label, those labelled -1 black.
+
+    Points with more columns are seen along their main axes; one column gives a histogram.
+    `names` maps labels to the legend's text, and `columns` names the coordinates.
+    """
+    points, labels = checked_points(points), np.asarray(labels).astype(np.intp)
+    checked_labels(labels, len(points))
+    if dimensions != 2 and (dimensions != 3 or points.shape[1] < 3):
+        raise SettingsError(f"dimensions must be 2, or 3 given 3 columns or more, not {dimensions}")
+    ax = axes_or_new(ax, "3d" if dimensions == 3 else None)
+    columns = list(columns) or [f"x{index + 1}" for index in range(points.shape[1])]
+    used = np.unique(labels)
+    if points.shape[1] == 1:
+        parts = [points[labels == label, 0] for label in used]
+        ax.hist(parts, 64, stacked=True, color=[colour_of(label) for label in used])
+        ax.set(xlabel=columns[0], ylabel="points")
+    else:
+        shown = np.random.default_rng(0).permutation(len(points))[:MOST_SHOWN]
+        _scatter(ax, points[shown], labels[shown], flats, dimensions, columns)
+    if len(used) <= _MOST_IN_LEGEND:
+        _legend(ax, used.tolist(), names or {})
+    return ax
+
+
+def _scatter(
+    ax: Any, points: Floats, labels: Any, flats: Sequence[Flat], dimensions: int, columns: list[str]
+) -> None:
+    view = np.eye(points.shape[1])
+    if len(varying := np.flatnonzero(np.ptp(points, axis=0))) == dimensions:
+        view, columns = view[:, varying], [columns[index] for index in varying]
+    elif points.shape[1] > dimensions:
+        centred = points - points.mean(axis=0)
+        view = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :dimensions]
+        view = view * np.where(view.sum(axis=0) < 0, -1, 1)
+        columns = [f"main axis {index + 1}" for index in range(dimensions)]
+    size = float(np.clip(12_000 / len(points), 3, 25))
+    colours = [colour_of(label) for label in labels]
+    ax.scatter(*(points @ view).T, c=colours, s=size, linewidths=0, alpha=0.6)
+    ax.set(**dict(zip(("xlabel", "ylabel", "zlabel"), columns, strict=False)))
+    if dimensions == 3:
+        ax.computed_zorder = False
+    if len(flats):
+        points, labels = points[labels >= 0], labels[labels >= 0]
+        nearest = Components.of_flats(tuple(flats)).classify(points)
+        for index in np.unique(nearest):
+            colour = colour_of(int(np.bincount(labels[nearest == index]).argmax()))
+            _draw_flat(ax, _outline(flats[index], points[nearest == index]) @ view, colour)
+
+
+def _outline(flat: Flat, members: Floats) -> Floats:
+    """Return the centre, the ends of a line or the corners of a plane, spanning `members`."""
+    basis = flat.basis[:2]
+    if not len(basis):
+        return flat.centre[np.newaxis]
+    low, high = np.quantile((members - flat.centre) @ basis.T, [0.01, 0.99], axis=0)
+    corners = [[0], [1]] if len(basis) == 1 else [[0, 0], [0, 1], [1, 1], [1, 0], [0, 0]]
+    return flat.centre + np.where(corners, high, low) @ basis
+
+
+def _draw_flat(ax: Any, outline: Floats, colour: str) -> None:
+    if len(outline) == 1:
+        ax.plot(*outline.T, "X", color=colour, markeredgecolor="black", markersize=12, zorder=5)
+    else:
+        ax.plot(*outline.T, color="black", linewidth=4, zorder=4)
+        ax.plot(*outline.T, color=colour, linewidth=2, zorder=5)
+
+
+def _legend(ax: Any, labels: list[int], names: Mapping[int, str]) -> None:
+    from matplotlib.patches import Patch
+
+    texts = [names.get(label, "trimmed" if label < 0 else f"cluster {label}") for label in labels]
+    legend = ax.legend([Patch(color=colour_of(label)) for label in labels], texts, loc="upper left")
+    for text in legend.get_texts():
+        text.set_parse_math(False)
