@@ -52,3 +52,9 @@ from .outputs.plots.diagrams import plot_map as plot_map
 from .outputs.plots.diagrams import plot_tree as plot_tree
 from .outputs.plots.fitted import plot_result as plot_result
 from .outputs.plots.scatter import plot_cloud as plot_cloud
+from .tiles import label_levels as label_levels
+from .tiles import open_image as open_image
+from .tiles import open_labels as open_labels
+from .tiles import open_levels as open_levels
+from .tiles import write_labels as write_labels
+from .reading import is_large as is_large

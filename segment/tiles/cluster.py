@@ -33,7 +33,7 @@ def connect(address: str, paths: Sequence[Path] = ()) -> Iterator[tuple[Executor
     with _quiet_dask(), _client(address) as client:
         try:
             slots = _check_workers(client, address, [Path(path).absolute() for path in paths])
-            yield _Checked(client.get_executor(pure=False)), slots
+            yield _Checked(client.get_executor(pure=False), slots), slots
         except distributed.KilledWorker as error:
             raise SettingsError(
                 "one piece of work has killed several workers in turn; give them more memory"
@@ -121,8 +121,9 @@ def _check_edition(worker: str, theirs: str, ours: str) -> None:
 class _Checked(Executor):
     """Check the version with each task too, because workers may join at any time."""
 
-    def __init__(self, executor: Executor) -> None:
+    def __init__(self, executor: Executor, slots: int) -> None:
         self._executor = executor
+        self.slots = slots
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         return self._executor.submit(_run_checked, edition(), partial(function, *args, **kwargs))

@@ -1,0 +1,194 @@
+"""Large files, Dask arrays and Zarr arrays from Python: lazy pixels in, lazy labels out."""
+
+import os
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segment import pipeline
+from segment.arrays import LazyImage, as_image, has_alpha
+from segment.cloud import Cloud, spread
+from segment.errors import InputError, SettingsError
+from segment.image import Image
+from segment.model import Model, Result
+from segment.model.patches import Patch
+from segment.model.units import Units
+from segment.reading.encoding import Encoding
+from segment.reading.ome_zarr import ArrayWindows
+from segment.reading.stored import Stored
+from segment.tiles import chunks
+from segment.tiles.blocks import grid
+from segment.tiles.labelling import Counted, Job, plan, run
+from segment.tiles.rasters import Ids, Raster, open_raster
+from segment.tiles.running import Runner, Tick
+from segment.tiles.sampling import is_small, read_ids, read_whole, summarise_raster
+
+ALPHA_PROBES = 16
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TiledImage(LazyImage):
+    """An image whose `pixels` and `valid` are Dask arrays."""
+
+    raster: Raster = field(repr=False)
+
+    def summarise(
+        self, mask: Any, strokes: Any, units: Units | None, size: int, preview: bool
+    ) -> Cloud:
+        return summarise_raster(
+            self.raster,
+            Runner(),
+            mask=Ids.over(mask, self.shape),
+            strokes=Ids.over(strokes, self.shape, "strokes image"),
+            units=units,
+            size=size,
+            preview=preview,
+        )
+
+    def label(self, model: Model, mask: Any, fitted_to: Cloud | None = None) -> "LazyResult":
+        ids = Ids.over(mask, self.shape)
+        if fitted_to and is_small(self.raster):  # so that its format does not change its labels
+            whole = read_whole(self.raster)
+            model = pipeline.label_fitted(model, fitted_to, whole, mask=ids and read_ids(ids)).model
+        job = plan(self.raster, model, Runner(), ids)
+        return LazyResult(
+            labels=chunks.labels(job), model=model, image=self, white=job.white, job=job
+        )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LazyResult(Result):
+    """A result whose `labels` are a Dask array. The first figure asked for takes one pass."""
+
+    job: Job = field(repr=False)
+
+    @cached_property
+    def counted(self) -> Counted:
+        return run(self.job, Runner())
+
+    def pixel_counts(self) -> dict[int, int]:
+        totals: dict[int, int] = {}
+        for count in self.counted.counts:
+            totals[count.label] = totals.get(count.label, 0) + count.pixels
+        return totals
+
+    @cached_property
+    def patches(self) -> tuple[Patch, ...]:
+        return self.counted.patches
+
+    @cached_property
+    def misfit(self) -> float:
+        return self.counted.misfit
+
+
+def open_image(path: str | os.PathLike[str]) -> Image:
+    """Open an image: lazily if it is a large TIFF or any Zarr, and otherwise in memory."""
+    return as_image(path)
+
+
+def as_lazy(source: Any, channel_axis: int | None = -1) -> TiledImage:
+    """Return a path, a Dask or Zarr array, or an `Image` of such arrays, without reading it."""
+    if isinstance(source, str | os.PathLike):
+        raster = open_raster(Path(source))
+    elif isinstance(source, Image):
+        raster = _raster_of_image(source)
+    else:
+        raster = _raster_of_array(source, channel_axis)
+    pixels, valid = chunks.pixels(raster)
+    header = raster.header
+    return TiledImage(
+        pixels=pixels,
+        valid=valid,
+        pixel_size=header.pixel_size,
+        dpi=header.dpi,
+        profile=header.profile,
+        geotags=raster.stored.geotags,
+        path=raster.path,
+        raster=raster,
+    )
+
+
+def _raster_of_array(array: Any, channel_axis: int | None) -> Raster:
+    if array.ndim < 2 or 0 in array.shape or array.dtype.kind not in "buif":
+        raise InputError(
+            f"an image has two or more axes of real numbers, not {array.shape} of {array.dtype}"
+        )
+    if array.ndim == 2 or channel_axis is None:
+        axes = list("yx".rjust(array.ndim, "z"))
+    else:
+        axes = list("yx".rjust(array.ndim - 1, "z"))
+        axes.insert(channel_axis % array.ndim, "c")
+    windows = ArrayWindows(array, "".join(axes), is_stack="z" in axes)
+    dtype = array.dtype.newbyteorder("=")
+    stored = Stored(shape=windows.shape, dtype=dtype, decode=windows.read_all, levels=(windows,))
+    raster = Raster(stored)
+    if (windows.shape[-1], dtype) == (4, np.uint8):
+        blocks = grid(raster.shape, 256, 256)
+        probes = [raster.samples(blocks[index]) for index in spread(len(blocks), ALPHA_PROBES)]
+        if has_alpha(np.concatenate([probe.reshape(-1, 4) for probe in probes])):
+            return Raster(replace(stored, encoding=Encoding(alphas=(3,))))
+    return raster
+
+
+def _raster_of_image(image: Image) -> Raster:
+    array, encoding = image.pixels, Encoding()
+    if image.valid is not None:
+        array = chunks.with_alpha(array, image.valid)
+        encoding = Encoding(alphas=(image.channels,))
+    stored = replace(
+        _raster_of_array(array, -1).stored,
+        encoding=encoding,
+        profile=image.profile,
+        pixel_size=image.pixel_size,
+        dpi=image.dpi,
+        geotags=image.geotags,
+    )
+    return Raster(stored)
+
+
+def _tiled(image: Any) -> TiledImage:
+    return image if isinstance(image, TiledImage) else as_lazy(image)
+
+
+def open_levels(image: Any) -> list[Any]:
+    """Return a lazy image, or its path, as Dask arrays from full size down, for a viewer."""
+    return chunks.pyramid([chunks.pixels(level)[0] for level in _tiled(image).raster.levels], -2)
+
+
+def open_labels(path: str | os.PathLike[str]) -> list[Any]:
+    """Return the ids in a tiled mask as Dask arrays from full size down, for a viewer."""
+    levels = open_raster(Path(path)).levels
+    return chunks.pyramid([chunks.samples(level)[..., 0] for level in levels], -1)
+
+
+def label_levels(model: Model, image: Any, *, mask: Any = None) -> list[Any]:
+    """Return lazy labels for each of `open_levels`. Only the full-size ones are exact."""
+    image = _tiled(image)
+    job = plan(image.raster, model, Runner(), Ids.over(mask, image.shape))
+    untidied = model.with_cleanup(smooth=0, min_size=0)
+    jobs = [job]
+    for level in image.raster.levels[1:]:
+        ids = job.mask and Ids(chunks.resampled(job.mask, level.shape))
+        jobs.append(replace(job, raster=level, model=untidied, mask=ids))
+    return chunks.pyramid([chunks.labels(each) for each in jobs], -1)
+
+
+def write_labels(
+    image: Any,
+    model: Model,
+    path: str | os.PathLike[str],
+    *,
+    mask: Any = None,
+    tick: Tick | None = None,
+) -> Counted:
+    """Label a lazy image into a pyramidal TIFF, or OME-Zarr if `path` ends in ``.zarr``.
+
+    `tick` is called with the tasks done and their total; to stop the work, raise from it.
+    """
+    raster, runner, path = _tiled(image).raster, Runner(tick=tick), Path(path)
+    if path.exists():
+        raise SettingsError(f"{path} already exists; move it, or choose another name")
+    return run(plan(raster, model, runner, Ids.over(mask, raster.shape)), runner, path)
