@@ -58,3 +58,11 @@ from .tiles import open_labels as open_labels
 from .tiles import open_levels as open_levels
 from .tiles import write_labels as write_labels
 from .reading import is_large as is_large
+from .batch.export import export_result as export_result
+from .batch.export import is_results_folder as is_results_folder
+from .batch.export import list_results as list_results
+from .batch.recount import measure_folder as measure_folder
+from .batch.run import segment_files as segment_files
+from .batch.sources import default_output as default_output
+from .batch.update import Outcome as Outcome
+from .outputs.measuring import class_table as class_table

@@ -56,7 +56,9 @@ def add_settings_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("clean-up and names, stored in the model").add_argument
     add("--smooth", type=int, metavar="RADIUS", help="a majority vote within so many pixels")
     add("--min-size", type=int, metavar="PIXELS", help="smaller regions join the class around")
-    add("--fill", action=argparse.BooleanOptionalAction, help="trimmed pixels join the class around")
+    add(
+        "--fill", action=argparse.BooleanOptionalAction, help="trimmed pixels join the class around"
+    )
     add(
         "--merge",
         type=whole_numbers,

@@ -1,6 +1,7 @@
 """The colour of each id, in every mask and picture."""
 
 import colorsys
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,5 +29,5 @@ def _palette() -> NDArray[np.uint8]:
 PALETTE = _palette()
 
 
-def hex_colour(colour: NDArray[np.uint8]) -> str:
-    return "#" + bytes(colour).hex()
+def hex_colour(colour: Iterable[int]) -> str:
+    return "#" + bytes(map(int, colour)).hex()

@@ -1,0 +1,119 @@
+"""One cloud for many files, whatever their names, their order and the bad ones among them."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from segment import tiles
+from segment.batch.sources import Source
+from segment.batch.workers import Failure, Spread, Workers, start_workers
+from segment.cloud import Cloud, merge_clouds
+from segment.errors import InputError
+from segment.image import Image
+from segment.model.units import Units, pooled_units
+from segment.pipeline import sample_size, summarise
+from segment.reading import read_image
+from segment.settings import Settings
+
+MOST_POOLED = 128
+MOST_PREVIEWS = 8
+LEAST_PIXELS_EACH = 2**11
+_BYTES_RANKED_BY = 2**16
+
+
+class Pool(NamedTuple):
+    """The cloud of the `chosen` files, if any could be read, and the `images` still at hand."""
+
+    cloud: Cloud | None
+    chosen: list[Source]
+    failures: dict[str, str]
+    images: dict[str, Image]
+
+
+class _Request(NamedTuple):
+    source: Source
+    settings: Settings | None
+    size: int
+    preview: bool
+    units: Units | None
+    keep_image: bool
+
+    @property
+    def path(self) -> Path:
+        return self.source.path
+
+
+def pool(
+    sources: Sequence[Source], workers: Workers, settings: Settings | None, *, preview: bool
+) -> Pool:
+    """Summarise up to `MOST_POOLED` of the files, and all those with strokes."""
+    failures = {source.name: source.problem for source in sources if source.problem}
+    ranked = sorted(sources, key=_rank)
+    painted = sum(source.strokes is not None for source in sources)
+    keep = len(sources) <= workers.slots and not workers.is_cluster
+    budget = sample_size(settings or Settings())
+    done: dict[str, tuple[_Request, Cloud]] = {}
+    own_units: dict[str, Units] = {}
+    images: dict[str, Image] = {}
+    # The share of each file, and the units of most, are known only once the files have been read.
+    # So read them on a guess, then read again those for which it was wrong: usually none.
+    while chosen := [each for each in ranked if each.name not in failures][: MOST_POOLED + painted]:
+        size = max(budget >> (len(chosen).bit_length() - 1), LEAST_PIXELS_EACH)
+        known = [own_units.get(source.name) for source in chosen]
+        units = pooled_units([each for each in known if each]) if all(known) else None
+        requests = [
+            _Request(source, settings, size, preview and place < MOST_PREVIEWS, units, keep)
+            for place, source in enumerate(chosen)
+            if units or source.name not in own_units
+        ]
+        requests = [each for each in requests if each != done.get(each.source.name, [None])[0]]
+        if not requests:
+            cloud = merge_clouds(done[source.name][1] for source in chosen)
+            return Pool(cloud, chosen, failures, images)
+        for request, outcome in workers.map("Sampling", _summarise, requests):
+            name = request.source.name
+            if isinstance(outcome, Failure):
+                if request.source.strokes:
+                    raise InputError(outcome.reason)
+                failures[name] = outcome.reason
+                continue
+            cloud, image = outcome
+            own_units.setdefault(name, cloud.units)
+            done[name] = request._replace(units=request.units or cloud.units), cloud
+            if image:
+                images[name] = image
+    return Pool(None, [], failures, {})
+
+
+def pooled_cloud(
+    sources: Sequence[Source], *, preview: bool = True
+) -> tuple[Cloud, dict[str, str]]:
+    """Return the cloud that a run on `sources` would fit, and why any were left out."""
+    with start_workers() as workers:
+        cloud, _, failures, _ = pool(sources, workers, None, preview=preview)
+    if cloud is None:
+        raise InputError(next(iter(failures.values())))
+    return cloud, failures
+
+
+def _rank(source: Source) -> tuple[bool, bytes]:
+    """Shuffle the files by their content, so that the first few are a fair sample."""
+    try:
+        size = source.path.stat().st_size
+        with source.path.open("rb") as file:
+            file.seek(max(0, size - _BYTES_RANKED_BY) // 2)
+            content = b"%d" % size + file.read(_BYTES_RANKED_BY)
+    except OSError:
+        content = b""
+    return source.strokes is None, hashlib.sha256(content).digest()
+
+
+def _summarise(request: _Request, spread: Spread | None = None) -> tuple[Cloud, Image | None]:
+    source = request.source
+    how: dict[str, Any] = {"units": request.units, "size": request.size, "preview": request.preview}
+    how |= {"mask": source.mask, "strokes": source.strokes}
+    if spread:
+        return tiles.summarise_large(source.path, **how, **spread), None
+    image = read_image(source.path)
+    return summarise(image, request.settings, **how), image if request.keep_image else None

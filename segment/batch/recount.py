@@ -1,0 +1,84 @@
+"""Make the tables agree with masks that were corrected by hand."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from segment.batch.drafts import Recipe
+from segment.batch.folder import open_folder
+from segment.batch.ledger import Ledger, Record
+from segment.batch.plan import locate
+from segment.batch.update import Outcome, Update, listed, withdraw_tables
+from segment.batch.wanted import Presentation, background_ids
+from segment.batch.work import Recount, Task
+from segment.batch.workers import Progress, start_workers
+from segment.errors import SettingsError
+from segment.model import Model
+from segment.outputs.measurement import Scale
+from segment.settings import Settings
+
+
+def measure_folder(
+    path: str | Path,
+    *,
+    exports: Sequence[str] = (),
+    pixel_size: Scale = None,
+    background: Sequence[int | str] = (),
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Outcome:
+    """Count the edited masks of a results folder again, and rewrite its tables.
+
+    The keywords are those of `segment_files`. What is not given stays as it was.
+    """
+    Presentation(exports=exports, pixel_size=pixel_size)
+    if not Ledger(Path(path)).exists():
+        raise SettingsError(
+            f"{path} is not a results folder; name the one that holds classes.csv and the "
+            "hidden .segment folder"
+        )
+    path = Path(path).resolve()
+    with open_folder(path, progress) as folder, start_workers(jobs, progress=progress) as workers:
+        old = folder.state
+        model = Model.from_json(old.model) if old.model else None
+        wanted = replace(
+            old,
+            exports=sorted({*old.exports, *exports}),
+            pixel_size=pixel_size or old.pixel_size,
+            background=background_ids(background or old.background, model, old.names),
+            failures={name: old.failures[name] for name in old.failures.keys() - folder.records},
+        )
+        outcome = Outcome(folder=path, model=model)
+        if deleted := [each for each in folder.records.values() if not folder.has(each.labels)]:
+            withdraw_tables(folder)
+            for record in deleted:
+                folder.retire(record)
+            names = listed([record.name for record in deleted])
+            outcome.notes.append(f"left out of the tables, for want of a mask: {names}")
+        update = Update(folder, wanted, outcome)
+        recipe = Recipe.of(path, wanted, model, Settings())
+        records = sorted(folder.records.values(), key=lambda record: record.name)
+        update.run(
+            [task for each in records for task in recount_task(each, update, recipe)], workers
+        )
+        return update.finish()
+
+
+def recount_task(record: Record, update: Update, recipe: Recipe) -> list[Task]:
+    """Return the task that brings `record` up to date with its mask, if it needs one."""
+    folder = update.folder
+    if not folder.has(record.labels):
+        update.uncounted.add(record.name)
+        return []
+    is_counted = folder.digest(record.labels) == record.counted
+    if is_counted and record.look == recipe.look and all(map(folder.has, record.files)):
+        update.outcome.kept += 1
+        return []
+    image, mask = (locate(stamp, folder) for stamp in (record.inputs.image, record.inputs.mask))
+    if not image or (record.inputs.mask and not mask):
+        image = None
+        update.without_image.append(record.name)
+        if is_counted:
+            update.outcome.kept += 1
+            return []
+    return [Recount(record=record, recipe=recipe, path=image, mask=mask)]

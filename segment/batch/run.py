@@ -1,0 +1,249 @@
+"""Segment files and folders into one results folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from segment.batch.drafts import Recipe
+from segment.batch.folder import ResultsFolder, open_folder
+from segment.batch.ledger import MODEL
+from segment.batch.plan import Plan, choose_stems, make_plan
+from segment.batch.pooling import Pool, pool
+from segment.batch.recount import recount_task
+from segment.batch.sources import Source, absolute, default_output, find_sources
+from segment.batch.stamps import digest_of
+from segment.batch.update import Outcome, Update, others_in_the_way, retire_orphans
+from segment.batch.wanted import Presentation, identity_of, label_flags, wanted_state
+from segment.batch.work import Labelling, Task
+from segment.batch.workers import Cancelled, Progress, Workers, start_workers
+from segment.errors import SettingsError
+from segment.image import Image
+from segment.model import Model, Result
+from segment.pipeline import check_settings, fit_cloud, label_fitted
+from segment.reading import is_large, read_image
+from segment.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(Presentation):
+    """The keywords of `segment_files`."""
+
+    output: str | Path | None = None
+    model: Model | None = None
+    per_image: bool = False
+    refit: bool = False
+    mask: str | Path | None = None
+    strokes: str | Path | None = None
+    plot: bool = False
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: Progress | None = None
+    cancel: Event | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("per_image", "refit", "strokes"):
+            if self.model and getattr(self, name):
+                flag = name.replace("_", "-")
+                raise SettingsError(
+                    f"--{flag} is for fitting, and --model applies a finished model"
+                )
+        if self.plot and self.per_image:
+            raise SettingsError("--plot draws one model; leave out --per-image")
+
+
+def segment_files(
+    inputs: str | Path | Sequence[str | Path], settings: Settings | None = None, **keywords: Any
+) -> Outcome:
+    """Segment images and folders of images, as the command does, and write the results.
+
+    A file that fails is entered in the outcome's `failures`; the others go on. Work that an
+    earlier call finished is not done again.
+
+    Parameters
+    ----------
+    output : path, optional
+        The results folder; by default, `default_output` of the inputs.
+    model : Model, optional
+        Apply this, instead of fitting one with `settings`.
+    per_image, refit : bool
+        Fit a model to each image; fit anew, although the folder has a model for these settings.
+    mask, strokes : path, optional
+        A file, or a folder of files named like the images.
+    exports : names from `EXPORTS`
+    pixel_size : PixelSize or "dpi", optional
+    background : ids or names of classes
+        Left out of the shares in ``areas.csv``.
+    plot : bool
+    jobs : int, optional
+    scheduler : str, optional
+        The address of a Dask scheduler.
+    progress : callable, optional
+        Called with the name of the stage, how much of it is done, and how much there is.
+    cancel : threading.Event, optional
+        Once it is set, the call returns with `cancelled` true.
+    """
+    options, settings = Options(**keywords), settings or Settings()
+    check_settings(settings)
+    inputs = [inputs] if isinstance(inputs, str | Path) else inputs
+    sources = find_sources(inputs, options.mask, options.strokes)
+    _refuse_exports_of_large_files(sources, options)
+    is_batch = len(sources) > 1 or sources[0].path not in map(absolute, inputs)
+    path = Path(options.output or default_output(inputs)).resolve()
+    outcome = Outcome(folder=path)
+    seen = [path, *(source.path for source in sources if source.path.exists())]
+    try:
+        with (
+            open_folder(path, options.progress, options.cancel) as folder,
+            start_workers(
+                options.jobs, options.scheduler, seen, options.progress, options.cancel
+            ) as workers,
+        ):
+            _Run(settings, options, folder, workers, outcome).segment(sources, is_batch)
+    except Cancelled:
+        outcome.cancelled = True
+    return outcome
+
+
+@dataclass
+class _Run:
+    settings: Settings
+    options: Options
+    folder: ResultsFolder
+    workers: Workers
+    outcome: Outcome
+    pooled: Pool | None = None
+    at_hand: dict[str, Image | Result] = field(default_factory=dict)
+
+    def segment(self, sources: list[Source], is_batch: bool) -> None:
+        folder, options, outcome = self.folder, self.options, self.outcome
+        plan = make_plan(sources, folder, with_strokes=options.per_image)
+        model, requests = options.model, []
+        if not model and not options.per_image:
+            requests = [self._request(sources)]
+            model = self._earlier_model(plan, requests[0]) or self._fit(plan)
+            if model is None:
+                self._give_up(plan)
+                return
+            if self.pooled and not options.strokes:
+                requests.append(label_flags(model.settings))
+        wanted = wanted_state(folder.state, model, self.settings, options, requests)
+        wanted.is_batch |= is_batch or bool(plan.others)
+        if plan.others and wanted.identity != folder.state.identity:
+            raise self._others_in_the_way(plan)
+        folder.refuse_foreign(wanted.own_files)
+
+        outcome.model = model
+        retire_orphans(folder, plan.orphans, outcome)
+        update = Update(folder, wanted, outcome, plan.remasked)
+        update.run(self._tasks(plan, update), self.workers)
+        if requests and not self.pooled and outcome.labelled:
+            outcome.notes.append(
+                f"labelled {outcome.labelled} more with the model of the earlier run; "
+                "--refit starts afresh"
+            )
+        if options.plot and model and (update.has_begun or outcome.kept):
+            update.begin()
+            self._plot(plan, model)
+        update.finish()
+
+    def _give_up(self, plan: Plan) -> None:
+        """No file could be read, so there is no model."""
+        retire_orphans(self.folder, plan.orphans, self.outcome)
+        update = Update(self.folder, self.folder.state, self.outcome)
+        for name, reason in self._pool(plan).failures.items():
+            update.fail(name, reason)
+        update.finish()
+
+    def _request(self, sources: list[Source]) -> list[str]:
+        strokes = sorted(digest_of(source.strokes) for source in sources if source.strokes)
+        return [*label_flags(self.settings), *strokes]
+
+    def _earlier_model(self, plan: Plan, request: list[str]) -> Model | None:
+        """Return the folder's model, if it answers this request for some of these very files."""
+        state = self.folder.state
+        if self.options.refit or request not in state.requests or not state.model:
+            return None
+        if not any(record and self.folder.has(record.labels) for _, record in plan.entries):
+            return None
+        return Model.from_json(state.model).with_cleanup(names=self.settings.names)
+
+    def _fit(self, plan: Plan) -> Model | None:
+        if plan.others:
+            raise self._others_in_the_way(plan)
+        cloud, chosen, _, images = self._pool(plan)
+        if cloud is None:
+            return None
+        self.workers.report("Fitting", 0, 1)
+        model = fit_cloud(cloud, self.settings)
+        self.outcome.notes += model.notes
+        self.at_hand.update(images)
+        images.clear()
+        if len(chosen) > 1 or is_large(chosen[0].path):
+            return model
+        # One image is trimmed by exactly alpha, as in Python and the panel.
+        name, path, mask, *_ = chosen[0]
+        image = self.at_hand.get(name) or read_image(path)
+        self.at_hand[name] = result = label_fitted(model, cloud, image, mask=mask)
+        return result.model
+
+    def _pool(self, plan: Plan) -> Pool:
+        if self.pooled is None:
+            sources = [entry.source for entry in plan.entries]
+            preview = self.settings.is_automatic or self.options.strokes is not None
+            self.pooled = pool(sources, self.workers, self.settings, preview=preview)
+        return self.pooled
+
+    def _tasks(self, plan: Plan, update: Update) -> list[Task]:
+        folder, model, wanted = self.folder, self.outcome.model, update.wanted
+        recipe = Recipe.of(folder.path, wanted, model, self.settings)
+        is_same = wanted.identity == folder.state.identity
+        entries = [(source, record if is_same else None) for source, record in plan.entries]
+        records = [record for _, record in entries if record]
+        new = [source.name for source, record in entries if not record]
+        stems = choose_stems(new, [*records, *plan.others])
+        tasks: list[Task] = []
+        for source, record in entries:
+            if source.problem:
+                update.fail(source.name, source.problem)
+            elif record and folder.has(record.labels):
+                tasks += recount_task(record, update, recipe)
+            else:
+                stem = record.stem if record else stems[source.name]
+                source = source._replace(strokes=None) if model else source
+                at_hand = self.at_hand.pop(source.name, None)
+                tasks.append(Labelling(source=source, stem=stem, recipe=recipe, at_hand=at_hand))
+        return tasks + [task for each in plan.others for task in recount_task(each, update, recipe)]
+
+    def _plot(self, plan: Plan, model: Model) -> None:
+        from segment.outputs.plots import save_plots
+
+        was_fitted = self.pooled is not None
+        if (cloud := self._pool(plan).cloud) is None:
+            return
+        if not was_fitted and not self.options.model:
+            # A saved model lacks what only plots need, such as a tree.
+            again = fit_cloud(cloud, self.settings)
+            model = again if identity_of(again) == identity_of(model) else model
+        drafts = self.folder.ledger.scratch / "plots"
+        drafts.mkdir()
+        for draft in save_plots(cloud, model, self.settings, drafts):
+            self.folder.publish(f"plots/{draft.name}", draft.replace)
+
+    def _others_in_the_way(self, plan: Plan) -> SettingsError:
+        add = f"add to it with --model {self.folder.path / MODEL}, " * bool(self.folder.state.model)
+        return SettingsError(
+            f"{others_in_the_way(self.folder, plan.others)}; "
+            f"name them too, {add}or choose another folder with -o"
+        )
+
+
+def _refuse_exports_of_large_files(sources: list[Source], options: Options) -> None:
+    for source in sources if options.exports else ():
+        if is_large(source.path):
+            raise SettingsError(
+                f"{source.name} is read tile by tile, and {', '.join(options.exports)} cannot be "
+                "made that way; leave out --export"
+            )

@@ -1,0 +1,216 @@
+"""Bring a results folder up to date: the steps that a run, a recount and an export share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from segment.batch.drafts import Done
+from segment.batch.folder import ResultsFolder
+from segment.batch.ledger import AREAS, CLASSES, MODEL, REPORT, Record, State
+from segment.batch.work import Recount, Task, process
+from segment.batch.workers import Failure, Workers
+from segment.errors import InputError
+from segment.model import Model
+from segment.outputs.command import quoted
+from segment.outputs.measurement import Measurement
+from segment.outputs.overview import Overview, overview_of
+from segment.outputs.tables import write_areas, write_classes
+
+
+@dataclass(kw_only=True)
+class Outcome:
+    """What a run did.
+
+    Attributes
+    ----------
+    folder : Path
+    model : Model or None
+        None if each image has its own.
+    labelled, recounted, kept : int
+        How many images were labelled, counted again from their masks, or already done.
+    failures : dict
+        Why each file that failed did, by name.
+    notes : list of str
+        What the user should be told, such as that earlier results were replaced.
+    overview : Overview
+        The totals of the whole folder, and the images that deserve a look.
+    files : list of str
+        The tables and the like in the folder; for one image, its own results too.
+    cancelled : bool
+    """
+
+    folder: Path
+    model: Model | None = None
+    labelled: int = 0
+    recounted: int = 0
+    kept: int = 0
+    failures: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    overview: Overview = field(default_factory=Overview)
+    files: list[str] = field(default_factory=list)
+    cancelled: bool = False
+
+
+class Update:
+    """Takes a folder from its own settings to those `wanted`.
+
+    Nothing made under the old settings is removed until an image has succeeded under the new.
+    """
+
+    def __init__(
+        self,
+        folder: ResultsFolder,
+        wanted: State,
+        outcome: Outcome,
+        outdated: Sequence[Record] = (),
+    ) -> None:
+        self.folder = folder
+        self.wanted = wanted
+        self.outcome = outcome
+        self.outdated = outdated
+        self.has_begun = False
+        self.uncounted: set[str] = set()
+        self.without_image: list[str] = []
+
+    def run(self, tasks: Sequence[Task], workers: Workers) -> None:
+        for task, done in workers.map("Labelling", process, tasks):
+            try:
+                if isinstance(done, Failure):
+                    raise InputError(done.reason)
+                self.commit(done)
+            except InputError as error:
+                self.fail(task.name, str(error))
+                if isinstance(task, Recount):
+                    self.uncounted.add(task.name)
+            else:
+                self.outcome.recounted += isinstance(task, Recount)
+                self.outcome.labelled += not isinstance(task, Recount)
+
+    def fail(self, name: str, reason: str) -> None:
+        self.outcome.failures[name] = reason.removeprefix(f"{Path(name).name}: ")
+
+    def commit(self, done: Done) -> None:
+        self.begin()
+        self.folder.commit(done.record, done.measurement, done.drafts)
+        self.outcome.notes += done.notes
+
+    def begin(self) -> None:
+        """Clear away what the wanted settings make wrong, and enter them in the ledger."""
+        if self.has_begun:
+            return
+        folder, old, new = self.folder, self.folder.state, self.wanted
+        replaces = old.identity not in (None, new.identity)
+        old_tables, new_tables = (
+            (each.names, each.pixel_size, each.background) for each in (old, new)
+        )
+        if replaces or self.outdated or (old.identity and old_tables != new_tables):
+            withdraw_tables(folder)
+            what = "results" if replaces or self.outdated else "tables"
+            kept = "model and tables" if replaces else "tables"
+            self.outcome.notes.append(
+                f"replaced the {what} of an earlier run, which had other settings or inputs; "
+                f"its {kept} are kept in {folder.aside}"
+            )
+        for record in list(folder.records.values()) if replaces else self.outdated:
+            folder.retire(record, keep=[f"{record.stem}_model.json"])
+        if replaces:
+            folder.withdraw(old.files.keys() - {MODEL}, keep=False)
+            folder.withdraw([MODEL], keep=True)
+        folder.state = replace(new, files=old.files)
+        folder.save()
+        if model := self.outcome.model:
+            folder.publish(MODEL, model.save)
+        self.has_begun = True
+
+    def finish(self) -> Outcome:
+        """Write the tables and the report from the ledger."""
+        folder, outcome = self.folder, self.outcome
+        outcome.failures = dict(sorted(outcome.failures.items()))
+        if outcome.kept:
+            self.begin()
+        if folder.state.identity is None:
+            return outcome
+        if self.has_begun or folder.state.identity == self.wanted.identity:
+            folder.state.failures = self.wanted.failures | outcome.failures
+        elif folder.records:
+            outcome.notes.append(f"{folder.path} still holds the results of an earlier run")
+        names = sorted(folder.records.keys() - self.uncounted)
+        overview = self._publish_tables(names)
+        if self.has_begun:
+            outcome.overview = overview
+            own = folder.records[names[0]].files if len(names) == 1 else {}
+            outcome.files = sorted([*own, *folder.state.files])
+        self._add_notes()
+        if folder.aside.exists():
+            folder.state.generation += 1
+        folder.save()
+        return outcome
+
+    def _publish_tables(self, names: list[str]) -> Overview:
+        folder, state = self.folder, self.folder.state
+
+        def measurements(chosen: Iterable[str] | None = None) -> Iterator[Measurement]:
+            return map(folder.ledger.measurement, names if chosen is None else chosen)
+
+        scale = state.pixel_size
+        overview = overview_of(measurements(), scale)
+        folder.publish(CLASSES, lambda path: write_classes(path, measurements(), overview, scale))
+        if AREAS in state.own_files:
+            folder.publish(
+                AREAS,
+                lambda path: write_areas(path, measurements(), overview, scale, state.background),
+            )
+        if REPORT in state.own_files:
+            from segment.outputs.report import write_report
+
+            about = {"flags": quoted(state.flags), "title": folder.path.name}
+            folder.publish(
+                REPORT,
+                lambda path: write_report(
+                    path, measurements, overview, failures=state.failures, **about
+                ),
+            )
+        return overview
+
+    def _add_notes(self) -> None:
+        folder, notes = self.folder, self.outcome.notes
+        if self.without_image:
+            notes.append(
+                "no new colours, pictures or exports, since an input has changed or gone: "
+                + listed(self.without_image)
+            )
+        if folder.state.pixel_size and (names := self.outcome.overview.uncalibrated):
+            notes.append(f"no areas, for want of a dpi tag: {listed(names)}")
+        if moved := folder.edits_set_aside:
+            notes.append(f"moved what you had edited to {folder.aside}: {listed(moved)}")
+        if left := folder.edited(folder.state.files):
+            notes.append(f"left as you have edited it: {listed(left)}")
+        if MODEL in left:
+            notes.append(f"the labels follow {MODEL} as it was; to apply your edits, use --model")
+
+
+def withdraw_tables(folder: ResultsFolder) -> None:
+    folder.withdraw([CLASSES, AREAS], keep=True)
+    folder.withdraw([REPORT], keep=False)
+
+
+def retire_orphans(folder: ResultsFolder, orphans: Sequence[Record], outcome: Outcome) -> None:
+    """Set aside the masks of images that have changed or gone: they cannot be made again."""
+    if orphans:
+        withdraw_tables(folder)
+        for record in orphans:
+            folder.retire(record, keep=[record.labels])
+        outcome.notes.append(
+            f"changed or gone since the last run: {listed([each.name for each in orphans])}; "
+            f"the earlier masks and tables are kept in {folder.aside}"
+        )
+
+
+def others_in_the_way(folder: ResultsFolder, others: Sequence[Record]) -> str:
+    names = listed([record.name for record in others])
+    return f"{folder.path} holds the results of other inputs ({names})"
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(sorted(names)[:most]) + rest

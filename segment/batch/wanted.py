@@ -1,0 +1,91 @@
+"""From what is asked for to the state that a results folder is to have."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from segment.batch.ledger import State
+from segment.batch.stamps import digest_of_text
+from segment.errors import SettingsError
+from segment.image import PixelSize
+from segment.model import Model
+from segment.outputs import EXPORTS
+from segment.outputs.measurement import Scale
+from segment.settings import MAX_CLASSES, Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Presentation:
+    """The options that change the tables and the exports, but no label."""
+
+    exports: Sequence[str] = ()
+    pixel_size: Scale = None
+    background: Sequence[int | str] = ()
+
+    def __post_init__(self) -> None:
+        for name in set(self.exports) - EXPORTS.keys():
+            raise SettingsError(f"an export must be one of {', '.join(EXPORTS)}, not {name!r}")
+        size = self.pixel_size
+        is_length = isinstance(size, PixelSize) and all(0 < side < 1e30 for side in size[:2])
+        if not is_length and size not in (None, "dpi"):
+            raise SettingsError(f"the pixel size must be a length above zero, or dpi, not {size}")
+
+
+def wanted_state(
+    old: State,
+    model: Model | None,
+    settings: Settings,
+    presentation: Presentation,
+    requests: Sequence[list[str]] = (),
+) -> State:
+    """Return the state for `model`, or for a model per image with `settings`.
+
+    While the labels stay the same, so do the exports that were asked for before.
+    """
+    settings = model.settings if model else settings
+    flags = label_flags(settings) + ["--per-image"] * (model is None)
+    identity = identity_of(model) if model else digest_of_text(ascii(flags))
+    kept = old if identity == old.identity else State()
+    return State(
+        identity=identity,
+        model=model.to_json() if model else None,
+        flags=flags,
+        requests=[list(each) for each in sorted(set(map(tuple, [*kept.requests, *requests])))],
+        names=list(settings.names),
+        exports=sorted({*kept.exports, *presentation.exports}),
+        pixel_size=presentation.pixel_size,
+        background=background_ids(presentation.background, model, settings.names),
+        is_batch=kept.is_batch,
+        generation=old.generation,
+    )
+
+
+def identity_of(model: Model) -> str:
+    """Return a digest of all that decides a model's labels: the names of its classes do not."""
+    return digest_of_text(model.with_cleanup(names=()).to_json())
+
+
+def label_flags(settings: Settings) -> list[str]:
+    return replace(settings, names=()).flags()
+
+
+def background_ids(
+    background: Sequence[int | str], model: Model | None, names: Sequence[str]
+) -> list[int]:
+    labels = model.labels if model else range(1, MAX_CLASSES + 1)
+    named = (
+        {model.name(each): each for each in labels}
+        if model
+        else {name: label for label, name in enumerate(names, start=1)}
+    )
+    known = named | {str(label): label for label in labels}
+    for each in background:
+        if str(each) not in known:
+            classes = ", ".join(f"{label} ({name})" for name, label in named.items())
+            hint = f"; the classes are {classes}" if model else ""
+            raise SettingsError(
+                f"--background {each} is neither the id nor the name of a class{hint}"
+            )
+    ids = sorted({known[str(each)] for each in background})
+    if len(ids) == len(labels):
+        raise SettingsError("--background leaves no class to take shares of")
+    return ids

@@ -1,0 +1,31 @@
+"""``segment measure``: count the masks of a results folder again."""
+
+from collections.abc import Sequence
+
+from segment.cli.flags import Parser
+from segment.cli.results import add_result_flags, result_keywords
+
+DESCRIPTION = """\
+Examples:
+  segment measure leaves_segmented/                  after masks were corrected by hand
+  segment measure leaves_segmented/ --background 1   shares of the other classes alone
+  segment measure leaves_segmented/ --pixel-size 0.1mm --export objects
+
+Rewrite the tables of a results folder from the masks in it. No label changes.
+"""
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = Parser(
+        prog="segment measure", usage="%(prog)s FOLDER [options]", description=DESCRIPTION
+    )
+    parser.add_argument("folder", metavar="FOLDER", help="a results folder")
+    add_result_flags(parser)
+    args = parser.parse_args(argv)
+
+    from segment.batch.recount import measure_folder
+    from segment.cli.summary import conclude
+
+    with result_keywords(args) as keywords:
+        outcome = measure_folder(args.folder, **keywords)
+    return conclude(outcome, as_json=args.json)

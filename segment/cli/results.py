@@ -1,0 +1,108 @@
+"""What the main command and ``measure`` share: the flags for tables, and the progress bar."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from segment.cli import printable, say
+from segment.outputs import EXPORTS
+
+if TYPE_CHECKING:
+    from segment.outputs.measurement import Scale
+
+_LENGTH = re.compile(r"(\d*\.?\d+(?:e[-+]?\d+)?) *(nm|[uµμ]m|mm|cm|m|km|in|dpi)")
+
+
+def add_result_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("tables and exports").add_argument
+    add(
+        "--pixel-size",
+        type=_pixel_size,
+        metavar="LENGTH",
+        help="for areas: 0.5um, 0.1mm, 600dpi, or dpi to trust a scanner's tag",
+    )
+    add(
+        "--background",
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="leave this class, by id or name, out of the shares in areas.csv",
+    )
+    add(
+        "--export",
+        type=lambda text: text.split(","),
+        action="extend",
+        default=[],
+        metavar="KIND,...",
+        help="; ".join(f"{name}: {meaning}" for name, meaning in EXPORTS.items()),
+    )
+    add("--json", action="store_true", help="print the summary as JSON")
+    add("--jobs", type=int, metavar="N", help="the number of threads (default: every core)")
+
+
+@contextmanager
+def result_keywords(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """Give the keywords that the flags stand for, with a bar that lasts as long as the block."""
+    from segment.kernels import on_first_compile
+
+    on_first_compile(lambda: say("compiling for this machine, which takes some seconds, once"))
+    with _progress() as progress:
+        yield {
+            "exports": args.export,
+            "pixel_size": args.pixel_size,
+            "background": args.background,
+            "jobs": args.jobs,
+            "progress": progress,
+        }
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, int, int], None]]:
+    from segment.batch.folder import WAITING
+
+    bars: dict[str, Any] = {}
+
+    def show(stage: str, done: int, total: int) -> None:
+        if stage == WAITING and stage not in bars:
+            say(WAITING.lower())
+        if stage not in bars:
+            close()
+            bars[stage] = _bar(stage, total) if total > 1 and sys.stderr.isatty() else None
+        if (bar := bars[stage]) is not None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+    def close() -> None:
+        if bars and (bar := bars.popitem()[1]) is not None:
+            bar.close()
+
+    try:
+        yield show
+    finally:
+        close()
+
+
+def _bar(stage: str, total: int) -> Any:
+    from tqdm import tqdm
+
+    return tqdm(desc=printable(stage), total=total, unit="", leave=False)
+
+
+def _pixel_size(text: str) -> "Scale":
+    from segment.image import PixelSize
+    from segment.outputs.measurement import MM_PER_INCH
+
+    if text == "dpi":
+        return "dpi"
+    length = _LENGTH.fullmatch(text.strip())
+    if not length or not float(length[1]):
+        raise argparse.ArgumentTypeError(
+            f"expected a length with its unit, such as 0.5um or 0.1mm, or dpi, not {text!r}"
+        )
+    side, unit = float(length[1]), re.sub("^[uμ]", "µ", length[2])
+    if unit == "dpi":
+        side, unit = MM_PER_INCH / side, "mm"
+    return PixelSize(side, side, unit)

@@ -1,0 +1,131 @@
+"""What a finished run prints: results on stdout, messages on stderr."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from segment.batch.update import Outcome, listed
+from segment.cli import SOME_INPUT_FAILED, printable, say
+from segment.model import Model
+from segment.outputs.overview import Overview
+from segment.outputs.palette import hex_colour
+from segment.settings import TRIMMED
+
+MOST_NAMED = 3
+
+
+def conclude(outcome: Outcome, *, as_json: bool, command: str | None = None) -> int:
+    """Print the summary, and return the exit status."""
+    for note in outcome.notes:
+        say(note)
+    for name, reason in outcome.failures.items():
+        say(f"{name}: {reason}")
+    if as_json:
+        print(json.dumps(_for_scripts(outcome, command), indent=2))
+    elif outcome.overview.images:
+        for line in _for_people(outcome, command):
+            print(printable(line))
+    return SOME_INPUT_FAILED if outcome.failures else 0
+
+
+def _for_people(outcome: Outcome, command: str | None) -> Iterator[str]:
+    overview = outcome.overview
+    if outcome.model or overview.images == 1:
+        yield from _class_table(overview, outcome.model)
+        yield ""
+    yield from _trimming(overview, outcome.model)
+    yield from _fit(overview)
+    if overview.edited:
+        yield f"Counted from masks that were edited by hand: {listed(overview.edited)}."
+    if command:
+        yield f"To repeat this choice: {command}"
+    counts = {"labelled": outcome.labelled, "recounted": outcome.recounted}
+    counts |= {"already done": outcome.kept, "failed": len(outcome.failures)}
+    done = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    folder = outcome.folder
+    folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    files = dict.fromkeys("".join(name.partition("/")[:2]) for name in outcome.files)
+    yield f"{done}. Results in {folder}: {', '.join(files)}"
+
+
+def _class_table(overview: Overview, model: Model | None) -> Iterator[str]:
+    width = max(map(len, overview.rows.values()))
+    yield f" id  {'class':{width}}    share  {'pixels':>13}  {'colour' if model else ''}".rstrip()
+    for label, name in overview.rows.items():
+        if label != TRIMMED or overview.pixels[label]:
+            figures = f"{overview.share(label):7.2%}  {overview.pixels[label]:13,}"
+            yield f"{label:3}  {name:{width}}  {figures}  {_colour(model, label) or ''}".rstrip()
+
+
+def _colour(model: Model | None, label: int) -> str | None:
+    if model is None or label not in model.labels:
+        return None
+    return hex_colour(model.colour(label))
+
+
+def _trimming(overview: Overview, model: Model | None) -> Iterator[str]:
+    trimmed = overview.pixels[TRIMMED]
+    if not overview.patches:
+        if trimmed and not overview.edited:
+            yield "The trimmed pixels are scattered specks."
+        return
+    lost = sum(patch.pixels for patches in overview.patches.values() for patch in patches)
+    yield f"Connected patches hold {lost / trimmed:.0%} of the trimmed pixels; the rest are specks."
+    for name, patches in list(overview.patches.items())[:MOST_NAMED]:
+        count = f"{len(patches)} patches, the largest" if len(patches) > 1 else "a patch"
+        yield f"  {name}: {count} of {patches[0].pixels:,} pixels, colour {patches[0].colour}"
+    if len(overview.patches) > MOST_NAMED:
+        yield f"  and {len(overview.patches) - MOST_NAMED} more images, in the report"
+    yield f"If they are real things, add another class for them{_one_more(model)} or lower --alpha."
+
+
+def _one_more(model: Model | None) -> str:
+    if model and model.settings.dims:
+        return f" (--dims {','.join(map(str, model.settings.dims))},0)"
+    return f" (-k {model.settings.k + 1})" if model and model.settings.k else ""
+
+
+def _fit(overview: Overview) -> Iterator[str]:
+    poor = [each for each in overview.worst if each.is_poor]
+    named = poor[: 2 * MOST_NAMED] or overview.worst[: min(MOST_NAMED, overview.images - 1)]
+    images = ", ".join(f"{each.name} ({each.times_usual:.1f})" for each in named)
+    if poor:
+        rest = f" and {len(poor) - len(named)} more" if len(poor) > len(named) else ""
+        yield f"Poor fit, in times the usual distance from the model: {images}{rest}."
+        yield "Look at the overlays: the light or the subject may have changed."
+    elif named:
+        yield f"Worst fit, in times the usual distance from the model: {images}."
+
+
+def _for_scripts(outcome: Outcome, command: str | None) -> dict[str, Any]:
+    overview, model = outcome.overview, outcome.model
+    return {
+        "output": str(outcome.folder),
+        "files": outcome.files,
+        "images": overview.images,
+        "labelled": outcome.labelled,
+        "recounted": outcome.recounted,
+        "kept": outcome.kept,
+        "failures": [{"file": name, "reason": why} for name, why in outcome.failures.items()],
+        "settings": model.settings.flags() if model else None,
+        "command": command,
+        "classes": [
+            {
+                "label": label,
+                "name": name,
+                "pixels": overview.pixels[label],
+                "fraction": overview.share(label),
+                "colour": _colour(model, label),
+            }
+            for label, name in overview.rows.items()
+        ],
+        "fit": [{"file": each.name, "times_usual": each.times_usual} for each in overview.worst],
+        "patches": [
+            {"file": name, **patch._asdict()}
+            for name, patches in overview.patches.items()
+            for patch in patches
+        ],
+        "edited": overview.edited,
+        "notes": outcome.notes,
+    }
