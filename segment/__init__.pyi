@@ -66,3 +66,6 @@ from .batch.run import segment_files as segment_files
 from .batch.sources import default_output as default_output
 from .batch.update import Outcome as Outcome
 from .outputs.measuring import class_table as class_table
+from .indices.overlap import score_mask as score_mask
+from .selection.candidates import Candidate as Candidate
+from .selection.comparison import rank_candidates as rank_candidates

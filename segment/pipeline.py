@@ -105,7 +105,7 @@ def fit_cloud(cloud: Cloud, settings: Settings) -> Model:
     """Return the model of a cloud, choosing whatever `settings` leave open."""
     check_settings(settings)
     if cloud.painted is not None:
-        from segment.fitting.strokes import fit_strokes
+        from segment.selection.strokes import fit_strokes
 
         return fit_strokes(cloud, settings)
     if settings.choose_k:

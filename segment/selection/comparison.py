@@ -1,0 +1,74 @@
+"""A wider field of candidates than automatic mode's, for a person to choose from by eye."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from segment import methods
+from segment.cloud import Cloud
+from segment.colour import free_dimensions
+from segment.selection.automatic import count_classes, finished, prepare, search
+from segment.selection.candidates import Candidate, plain, ranked, recipes_for, spell_out
+from segment.selection.judge import has_hue
+from segment.settings import Settings
+
+MOST_MIXES = 13
+
+
+def rank_candidates(
+    cloud: Cloud, settings: Settings, *, also: Sequence[str] = ()
+) -> list[Candidate]:
+    """Return candidates that keep all that `settings` give, best first.
+
+    In automatic mode they are its own, with its choice marked, and every mix of points and lines.
+    With dims or a named method, they are that in each colour space.
+
+    Parameters
+    ----------
+    cloud : Cloud
+        From ``summarise(image, preview=True)``.
+    also : sequence of str
+        Methods to add, each with its defaults.
+    """
+    if settings.choose_k:
+        from segment.selection.k import choose_k
+
+        settings = choose_k(cloud, settings)
+    if settings.is_automatic:
+        settings, judge = prepare(cloud, settings)
+        settings = replace(settings, k=settings.k or max(count_classes(cloud, settings, judge), 2))
+        own = search(cloud, settings, judge)
+        own[0] = own[0]._replace(chosen=True)
+        tried = _mixes(cloud, settings, [candidate.settings for candidate in own])
+    else:
+        own, (noticed, judge) = [], prepare(cloud, settings)
+        if settings.n_classes is None:
+            settings = replace(settings, k=max(count_classes(cloud, noticed, judge), 2))
+        settings = replace(settings, smooth=settings.smooth or 0)
+        tried = [replace(settings, space=space) for space in _spaces(cloud, settings)]
+    for method in also:
+        methods.load(method)
+        if method != settings.method:
+            shared = replace(settings, dims=None, published=False, options={}, method="auto")
+            tried.append(replace(shared, method=method, k=settings.n_classes))
+    candidates = sorted(own + ranked(cloud, judge, tried), key=lambda each: -each.score)
+    return [finished(candidate, settings, judge) for candidate in candidates]
+
+
+def _mixes(cloud: Cloud, settings: Settings, known: list[Settings]) -> list[Settings]:
+    """Return every mix of points and lines that is not `known`; for a large k, a spread."""
+    k, space = settings.k or 1, settings.space or "rgb"
+    if free_dimensions(space, cloud.units.channels) < 2 or not has_hue(cloud.colours):
+        return []
+    counts = sorted({round(k * step / (MOST_MIXES - 1)) for step in range(MOST_MIXES)})
+    mixes = [replace(settings, dims=(0,) * (k - lines) + (1,) * lines) for lines in counts]
+    return [mix for mix in mixes if plain(replace(mix, k=None)).with_defaults() not in known]
+
+
+def _spaces(cloud: Cloud, settings: Settings) -> list[str | None]:
+    """Return the spaces that suit the image and have room for the dims."""
+    if settings.space or settings.published:
+        return [settings.space]
+    suited = spell_out(cloud, Settings(), recipes_for(cloud), 1)
+    others = sorted({str(each.space) for each in suited} - {"rgb"})
+    largest, channels = max(settings.dims or (0,)), cloud.units.channels
+    return ["rgb", *(space for space in others if free_dimensions(space, channels) > largest)]
