@@ -6,6 +6,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from segment import tiles
 from segment.batch.drafts import Recipe
 from segment.batch.folder import ResultsFolder, open_folder
 from segment.batch.ledger import MODEL
@@ -15,7 +16,13 @@ from segment.batch.recount import recount_task
 from segment.batch.sources import Source, absolute, default_output, find_sources
 from segment.batch.stamps import digest_of
 from segment.batch.update import Outcome, Update, others_in_the_way, retire_orphans
-from segment.batch.wanted import Presentation, identity_of, label_flags, wanted_state
+from segment.batch.wanted import (
+    Presentation,
+    identity_of,
+    label_flags,
+    refuse_exports,
+    wanted_state,
+)
 from segment.batch.work import Labelling, Task
 from segment.batch.workers import Cancelled, Progress, Workers, start_workers
 from segment.errors import SettingsError
@@ -89,7 +96,9 @@ def segment_files(
     check_settings(settings)
     inputs = [inputs] if isinstance(inputs, str | Path) else inputs
     sources = find_sources(inputs, options.mask, options.strokes)
-    _refuse_exports_of_large_files(sources, options)
+    for source in sources:
+        if options.exports and is_large(source.path):
+            refuse_exports(source.name, options.exports)
     is_batch = len(sources) > 1 or sources[0].path not in map(absolute, inputs)
     path = Path(options.output or default_output(inputs)).resolve()
     outcome = Outcome(folder=path)
@@ -181,10 +190,12 @@ class _Run:
         self.outcome.notes += model.notes
         self.at_hand.update(images)
         images.clear()
-        if len(chosen) > 1 or is_large(chosen[0].path):
+        if len(chosen) > 1:
             return model
         # One image is trimmed by exactly alpha, as in Python and the panel.
         name, path, mask, *_ = chosen[0]
+        if is_large(path):
+            return tiles.settle_large(model, cloud, path, mask)
         image = self.at_hand.get(name) or read_image(path)
         self.at_hand[name] = result = label_fitted(model, cloud, image, mask=mask)
         return result.model
@@ -238,12 +249,3 @@ class _Run:
             f"{others_in_the_way(self.folder, plan.others)}; "
             f"name them too, {add}or choose another folder with -o"
         )
-
-
-def _refuse_exports_of_large_files(sources: list[Source], options: Options) -> None:
-    for source in sources if options.exports else ():
-        if is_large(source.path):
-            raise SettingsError(
-                f"{source.name} is read tile by tile, and {', '.join(options.exports)} cannot be "
-                "made that way; leave out --export"
-            )

@@ -28,7 +28,7 @@ from segment.outputs.measuring import (
     with_labels,
 )
 from segment.outputs.palette import PALETTE
-from segment.pipeline import fit_cloud, segment_image
+from segment.pipeline import fit_cloud, sample_size, segment_image
 from segment.reading import read_image, read_labels
 
 
@@ -76,15 +76,16 @@ class Labelling:
                 source.path,
                 mask=source.mask,
                 strokes=source.strokes,
+                size=sample_size(settings),
                 preview=settings.is_automatic,
                 **spread,
             )
-            model = fit_cloud(cloud, settings)
+            model = tiles.settle_large(fit_cloud(cloud, settings), cloud, source.path, source.mask)
         counted = tiles.label_large(
             source.path, model, drafts.mask_base, mask=source.mask, **spread
         )
         assert counted.path
-        return _measure_large(self.name, counted, model, drafts), model, counted.path
+        return measure_large(self.name, counted, model, drafts), model, counted.path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +115,7 @@ class Recount:
             measurement = self._count_alone(_read_edited(labels), model, earlier)
         elif spread:
             counted = tiles.count_large(self.path, labels, model, mask=self.mask, **spread)
-            measurement = _measure_large(self.name, counted, model, drafts)
+            measurement = measure_large(self.name, counted, model, drafts)
         else:
             result = with_labels(as_image(read_image(self.path)), _read_edited(labels), model)
             regions = read_labels(self.mask) if self.mask else None
@@ -151,9 +152,7 @@ def measure_and_draw(
     return drafts.draw(measurement, result, regions)
 
 
-def _measure_large(
-    name: str, counted: "tiles.Counted", model: Model, drafts: Drafts
-) -> Measurement:
+def measure_large(name: str, counted: "tiles.Counted", model: Model, drafts: Drafts) -> Measurement:
     measurement = measure_counts(name, counted.counts, model, counted.white, counted)
     measurement = with_fit(measurement, model, counted.misfit, counted.patches)
     return drafts.draw_overlay(measurement, counted.small.pixels, counted.small_labels)

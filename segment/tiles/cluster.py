@@ -8,8 +8,10 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from segment.errors import SettingsError
 from segment.reading.stored import NEEDS_EXTRA
@@ -25,23 +27,11 @@ def connect(address: str, paths: Sequence[Path] = ()) -> Iterator[tuple[Executor
     Every worker must have this very version of the package, and see `paths`. The client
     listens on no port. Dask repeats the tasks of a worker that dies.
     """
-    try:
-        import distributed
-    except ImportError as error:
-        raise SettingsError(f"--scheduler {NEEDS_EXTRA}") from error
-
+    if find_spec("distributed") is None:
+        raise SettingsError(f"--scheduler {NEEDS_EXTRA}")
     with _quiet_dask(), _client(address) as client:
-        try:
-            slots = _check_workers(client, address, [Path(path).absolute() for path in paths])
-            yield _Checked(client.get_executor(pure=False), slots), slots
-        except distributed.KilledWorker as error:
-            raise SettingsError(
-                "one piece of work has killed several workers in turn; give them more memory"
-            ) from error
-        except (CancelledError, distributed.client.ClosedClientError) as error:
-            raise SettingsError(
-                f"the scheduler at {address} has gone; start it again and rerun to carry on"
-            ) from error
+        slots = _check_workers(client, address, [Path(path).absolute() for path in paths])
+        yield _Workers(client, address, slots), slots
 
 
 @contextmanager
@@ -118,15 +108,38 @@ def _check_edition(worker: str, theirs: str, ours: str) -> None:
         )
 
 
-class _Checked(Executor):
-    """Check the version with each task too, because workers may join at any time."""
+class _Workers(Executor):
+    """Dask's workers, with their troubles put in one line."""
 
-    def __init__(self, executor: Executor, slots: int) -> None:
-        self._executor = executor
+    def __init__(self, client: Any, address: str, slots: int) -> None:
         self.slots = slots
+        self._client = client
+        self._lost = f"the scheduler at {address} has gone; start it again, and rerun to carry on"
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return self._executor.submit(_run_checked, edition(), partial(function, *args, **kwargs))
+        if self._client.status != "running":
+            raise SettingsError(self._lost)
+        # The version is checked with each task too, because workers may join at any time.
+        task = partial(_run_checked, edition(), partial(function, *args, **kwargs))
+        future: Future[Any] = Future()
+        remote = self._client.submit(task, key=f"segment-{uuid4().hex}")
+        remote.add_done_callback(partial(self._pass_on, future))
+        future.add_done_callback(lambda _: remote.release())
+        return future
+
+    def _pass_on(self, future: Future[Any], remote: Any) -> None:
+        from distributed import KilledWorker
+
+        if not future.set_running_or_notify_cancel():
+            return
+        try:
+            future.set_result(remote.result())
+        except KilledWorker:
+            cause = "one task has killed several workers in turn; give them more memory"
+            future.set_exception(SettingsError(cause))
+        except Exception as error:
+            is_lost = isinstance(error, CancelledError) or self._client.status != "running"
+            future.set_exception(SettingsError(self._lost) if is_lost else error)
 
 
 def _run_checked(expected: str, task: Callable[[], Any]) -> Any:

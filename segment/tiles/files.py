@@ -1,4 +1,4 @@
-"""The three things that a batch does to a large file."""
+"""What a batch does to a large file."""
 
 from concurrent.futures import Executor
 from pathlib import Path
@@ -11,7 +11,7 @@ from segment.reading import is_large as is_large
 from segment.tiles.labelling import Counted, plan, run
 from segment.tiles.rasters import Ids, open_raster
 from segment.tiles.running import Runner, Tick
-from segment.tiles.sampling import summarise_raster
+from segment.tiles.sampling import settle, summarise_raster
 
 
 def summarise_large(
@@ -36,6 +36,12 @@ def summarise_large(
         size=size,
         preview=preview or strokes is not None,
     )
+
+
+def settle_large(model: Model, cloud: Cloud, path: Path, mask: Path | None = None) -> Model:
+    """Return the model with which to label the one file that `cloud` came from."""
+    raster = open_raster(path)
+    return settle(model, cloud, raster, Ids.over(mask, raster.shape))
 
 
 def label_large(

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from segment import pipeline
 from segment.arrays import LazyImage, as_image, has_alpha
 from segment.cloud import Cloud, spread
 from segment.errors import InputError, SettingsError
@@ -24,7 +23,7 @@ from segment.tiles.blocks import grid
 from segment.tiles.labelling import Counted, Job, plan, run
 from segment.tiles.rasters import Ids, Raster, open_raster
 from segment.tiles.running import Runner, Tick
-from segment.tiles.sampling import is_small, read_ids, read_whole, summarise_raster
+from segment.tiles.sampling import settle, summarise_raster
 
 ALPHA_PROBES = 16
 
@@ -50,9 +49,8 @@ class TiledImage(LazyImage):
 
     def label(self, model: Model, mask: Any, fitted_to: Cloud | None = None) -> "LazyResult":
         ids = Ids.over(mask, self.shape)
-        if fitted_to and is_small(self.raster):  # so that its format does not change its labels
-            whole = read_whole(self.raster)
-            model = pipeline.label_fitted(model, fitted_to, whole, mask=ids and read_ids(ids)).model
+        if fitted_to:
+            model = settle(model, fitted_to, self.raster, ids)
         job = plan(self.raster, model, Runner(), ids)
         return LazyResult(
             labels=chunks.labels(job), model=model, image=self, white=job.white, job=job

@@ -13,6 +13,7 @@ from segment.arrays import as_image
 from segment.cloud import Cloud, Painted, merge_clouds, sample_cloud, sample_strokes, spread
 from segment.errors import InputError
 from segment.image import Image
+from segment.model import Model
 from segment.model.units import Units, units_of
 from segment.reading import to_profile
 from segment.tiles.blocks import Block, grid, planes_of, round_up, tasks
@@ -75,6 +76,14 @@ def summarise_raster(
         places = _varied([window for window, _ in requests], clouds)
         cloud = replace(cloud, previews=tuple(runner.map(sampler.preview, places)))
     return cloud
+
+
+def settle(model: Model, cloud: Cloud, raster: Raster, mask: Ids | None) -> Model:
+    """Give a small image's model the exact cut-off that it would have from any other format."""
+    if model.trimming is None or not is_small(raster):
+        return model
+    whole = read_whole(raster)
+    return pipeline.label_fitted(model, cloud, whole, mask=mask and read_ids(mask)).model
 
 
 def is_small(raster: Raster) -> bool:
