@@ -1,0 +1,130 @@
+"""Opens images as `segment.read_image` does, masks as labels, and results folders as both."""
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.utils.notifications import show_info
+
+import segment
+from segment_napari.colours import OPACITY, class_colours
+from segment_napari.sources import CHANNEL, FILE
+
+LayerData = tuple[Any, dict[str, Any], str]
+
+MASK_ENDINGS = ("_labels", "_mask", "_strokes", "_truth", "_region")
+MOST_RESULTS = 12
+CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
+LENGTH_UNITS = ("nm", "µm", "mm", "cm", "m", "km", "in", "ft")
+
+
+def get_reader(paths: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
+    """Take single files and results folders; napari's own reader stacks several files."""
+    if not isinstance(paths, str):
+        return None
+    is_ours = segment.is_results_folder(paths) or segment.is_image_file(paths)
+    return read if is_ours and Path(paths).exists() else None
+
+
+def read(path: str | Path) -> list[LayerData]:
+    path = Path(path)
+    if segment.is_results_folder(path):
+        return _results(path)
+    if segment.is_image_file(path) and _is_mask(path):
+        return [_mask(path, segment.read_header(path).pixel_size)]
+    return _image(segment.open_image(path))
+
+
+def coffee() -> list[LayerData]:
+    return read(segment.SAMPLES["coffee"])
+
+
+def retina() -> list[LayerData]:
+    return read(segment.SAMPLES["retina"])
+
+
+def tissue() -> list[LayerData]:
+    return read(segment.SAMPLES["tissue"])
+
+
+def _is_mask(path: Path) -> bool:
+    is_named_so = _stem(path).lower().endswith(MASK_ENDINGS)
+    return is_named_so and path.suffix.lower() in (".png", ".tif", ".tiff", ".zarr", ".gif", ".bmp")
+
+
+def _results(folder: Path) -> list[LayerData]:
+    results = segment.list_results(folder)
+    if not results:
+        raise segment.InputError(f"{folder.name} holds no finished result")
+    if len(results) > MOST_RESULTS:
+        show_info(f"Opened the first {MOST_RESULTS} of {len(results)} results.")
+    layers: list[LayerData] = []
+    for image_path, mask_path in reversed(results[:MOST_RESULTS]):
+        for _, keywords, _ in layers:
+            keywords["visible"] = False
+        image = segment.open_image(image_path) if image_path else None
+        layers += _image(image) if image else []
+        size = (image or segment.read_header(mask_path)).pixel_size
+        layers.append(_mask(mask_path, size, segment.PALETTE))
+    return layers
+
+
+def _image(image: segment.Image) -> list[LayerData]:
+    assert image.path
+    is_lazy = not isinstance(image.pixels, np.ndarray)
+    levels = segment.open_levels(image) if is_lazy else [image.pixels]
+    name = _stem(image.path)
+    common = _placed(image.pixel_size, len(image.shape)) | {"multiscale": len(levels) > 1}
+
+    def layer(arrays: list[Any], channel: int = 0, **keywords: Any) -> LayerData:
+        keywords |= common | {"metadata": {FILE: image, CHANNEL: channel}}
+        return arrays if len(arrays) > 1 else arrays[0], keywords, "image"
+
+    if image.channels == 3:
+        limits = None if image.pixels.dtype == np.uint8 else _range(levels[-1])
+        return [layer(levels, name=name, rgb=True, contrast_limits=limits)]
+    if image.channels == 1:
+        return [layer([level[..., 0] for level in levels], name=name, rgb=False)]
+    return [
+        layer(
+            [level[..., channel] for level in levels],
+            channel,
+            name=f"{name} [{channel + 1}]",
+            rgb=False,
+            colormap=CHANNEL_COLOURS[channel % len(CHANNEL_COLOURS)],
+            blending="additive",
+        )
+        for channel in range(image.channels)
+    ]
+
+
+def _mask(path: Path, size: segment.PixelSize | None, palette: Any = None) -> LayerData:
+    if segment.is_large(path) and find_spec("dask"):
+        levels = segment.open_labels(path)
+    else:
+        levels = [segment.read_labels(path, palette=palette)]
+    keywords = _placed(size, levels[0].ndim) | {"name": _stem(path), "multiscale": len(levels) > 1}
+    if levels[0].dtype == np.uint8:
+        keywords |= {"colormap": class_colours(), "opacity": OPACITY}
+    return levels if len(levels) > 1 else levels[0], keywords, "labels"
+
+
+def _placed(size: segment.PixelSize | None, ndim: int) -> dict[str, Any]:
+    if size is None:
+        return {}
+    keywords: dict[str, Any] = {"scale": (*[1] * (ndim - 2), size.y, size.x)}
+    return keywords | ({"units": (size.unit,) * ndim} if size.unit in LENGTH_UNITS else {})
+
+
+def _range(pixels: Any) -> tuple[float, float]:
+    """Return limits for deep colour, which napari would show against the whole range of its type."""
+    plane = pixels[len(pixels) // 2] if pixels.ndim == 4 else pixels
+    step = max(plane.shape) // 512 + 1
+    values = np.asarray(plane[::step, ::step])
+    return 0, float(values[np.isfinite(values)].max(initial=0)) or 1
+
+
+def _stem(path: Path) -> str:
+    return path.stem.removesuffix(".ome")

@@ -1,0 +1,248 @@
+"""The panel's state: the image, the settings, and the outcome that the viewer shows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from napari.components import ViewerModel
+from napari.layers import Layer
+from napari.utils.notifications import show_warning
+from qtpy.QtCore import QObject, QTimer, Signal
+
+import segment
+from segment import Settings
+from segment_napari import changes
+from segment_napari.drawings import Watch, region_of
+from segment_napari.fitting import Outcome, Request, fit, warm_up
+from segment_napari.pictures import Picture
+from segment_napari.result_layers import ResultLayers
+from segment_napari.runner import Runner, sentence
+from segment_napari.sources import Choice, Source, full_size
+
+_MOVES = ("scale", "translate", "rotate", "shear", "affine", "units")
+
+
+class Session(QObject):
+    """Every change goes through here, and starts a fit in place of any that is running.
+
+    Attributes
+    ----------
+    settings : Settings
+        What the user has asked for; `shown_settings` adds what was chosen for them.
+    corrected : Model or None
+        The model that the strokes correct; without it they define the classes.
+    """
+
+    changed = Signal()
+    labels_changed = Signal()
+    moved = Signal()
+    selected = Signal()
+
+    def __init__(self, viewer: ViewerModel, parent: QObject) -> None:
+        super().__init__(parent)
+        self.viewer = viewer
+        self.settings = Settings()
+        self.choice: Choice | None = None
+        self.source: Source | None = None
+        self.outcome: Outcome | None = None
+        self.loaded: segment.Model | None = None
+        self.loaded_from: Path | None = None
+        self.corrected: segment.Model | None = None
+        self.selection: frozenset[int] = frozenset()
+        self.is_open = True
+        self.region, self.strokes = Watch(viewer, self._redrawn), Watch(viewer, self._redrawn)
+        self._layers: dict[Choice, ResultLayers] = {}
+        self._refit = QTimer(self, singleShot=True, interval=0)
+        self._refit.timeout.connect(self.run)
+        self.runner = Runner(self)
+        self.runner.previewed.connect(self._preview)
+        self.runner.finished.connect(self._land)
+        self.runner.failed.connect(self.cancel)
+        self.runner.prepare(warm_up)
+
+    @property
+    def layers(self) -> ResultLayers | None:
+        return self._layers.get(self.choice) if self.choice else None
+
+    @property
+    def is_painted(self) -> bool:
+        return self.outcome is not None and self.outcome.is_painted
+
+    @property
+    def shown_settings(self) -> Settings:
+        """The settings with the choices that were made for the user, as far as they are known."""
+        if not self.outcome or self.settings != self.outcome.request.settings:
+            return self.settings
+        return self.outcome.model.settings
+
+    @property
+    def class_count(self) -> int | None:
+        return self.settings.n_classes or (len(self.outcome.model.ids) if self.outcome else None)
+
+    def choose_image(self, choice: Choice | None) -> None:
+        """Turn to another image. The settings stay, but for what refers to the last one's classes."""
+        if choice == self.choice:
+            return
+        self.cancel()
+        self.select(frozenset())
+        self._connect_image("disconnect")
+        self.choice, self.source, self.outcome, self.corrected = choice, None, None, None
+        self._connect_image("connect")
+        self.region.follow(None)
+        self.strokes.follow(None)
+        self._layers = {
+            each: layers
+            for each, layers in self._layers.items()
+            if all(layer in self.viewer.layers for layer in each.layers)
+        }
+        if choice:
+            self._layers.setdefault(choice, ResultLayers(self.viewer, choice, self._edited))
+        if not self.loaded:
+            self.settings = replace(self.settings, names=(), merge=())
+        self.labels_changed.emit()
+        self.changed.emit()
+
+    def segment(self) -> None:
+        """Read the layers afresh, and fit."""
+        self.source = None
+        self.run()
+
+    def run(self) -> None:
+        self._refit.stop()
+        if self.choice and self.layers and self.is_open:
+            self.source = source = self.source or Source.of(self.choice)
+            strokes = self.strokes.layer
+            request = Request(
+                source=source,
+                settings=self.settings,
+                region=region_of(self.region.layer, self.choice.layers[0], source),
+                strokes=None if strokes is None else source.in_planes(full_size(strokes)),
+                loaded=self.loaded,
+                corrected=self.corrected,
+            )
+            last, view = self.outcome, self.layers.view(source.shape)
+            self.runner.start("Starting", lambda job: fit(request, last, view, job))
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        """Stop the fit, and go back to the settings of the labels that are shown."""
+        self._refit.stop()
+        self.runner.cancel()
+        if self.outcome:
+            self.settings, self.loaded = self.outcome.request.settings, self.outcome.request.loaded
+        if self.layers and self._has_image:
+            self.layers.withdraw_preview(self.outcome and self.outcome.picture)
+        self.changed.emit()
+
+    def ask(self, settings: Settings) -> None:
+        """Fit with these settings. A loaded model goes on applying if only its clean-up changes."""
+        before, after = (
+            replace(changes.untidied(each), smooth=None) for each in (self.settings, settings)
+        )
+        if before != after:
+            self.loaded = None
+        self.settings = settings
+        self.run()
+
+    def change(self, **new: Any) -> None:
+        """Change some settings, and hold the rest at what automatic mode chose."""
+        keeps_choice = self.is_painted or new.keys() <= set(changes.TIDYING)
+        base = self.settings if keeps_choice else self.explicit_settings
+        channels = self.outcome.cloud.units.channels if self.outcome else None
+        self.ask(changes.changed(base, self.class_count, channels, **new))
+
+    @property
+    def explicit_settings(self) -> Settings:
+        is_open = self.settings.is_automatic or self.settings.choose_k
+        return self.shown_settings if is_open else self.settings
+
+    def pick(self, settings: Settings) -> None:
+        """Take up a candidate's settings."""
+        self.strokes.follow(None)
+        self.ask(replace(settings, **changes.tidying(self.settings)))
+
+    def reset(self) -> None:
+        self.strokes.follow(None)
+        self.loaded, self.settings = None, Settings()
+        self.run()
+
+    def apply(self, model: segment.Model, path: Path) -> None:
+        self.strokes.follow(None)
+        self.loaded, self.loaded_from, self.settings = model, path, model.settings
+        self.run()
+
+    def use_region(self, layer: Layer | None) -> None:
+        self.region.follow(layer)
+        self._redrawn()
+
+    def use_strokes(self, layer: Layer | None, *, correcting: bool = False) -> None:
+        self.corrected = self.outcome.model if correcting and self.outcome else None
+        self.strokes.follow(layer)
+        self._redrawn()
+
+    def select(self, labels: frozenset[int]) -> None:
+        if labels != self.selection:
+            self.selection = labels
+            if self.layers:
+                self.layers.select(labels)
+            self.selected.emit()
+
+    @property
+    def _has_image(self) -> bool:
+        return bool(self.choice and all(each in self.viewer.layers for each in self.choice.layers))
+
+    def _connect_image(self, action: str) -> None:
+        for layer in self.choice.layers if self.choice else ():
+            getattr(layer.events.data, action)(self._image_changed)
+            for name in _MOVES:
+                getattr(getattr(layer.events, name), action)(self._image_moved)
+
+    def _image_changed(self) -> None:
+        self.source = None
+        if self.outcome or self.runner.busy:
+            self._refit_soon()
+
+    def _image_moved(self) -> None:
+        if self.layers:
+            self.layers.follow_image()
+        if self.region.layer is not None:
+            self._redrawn()
+        self.moved.emit()
+
+    def _redrawn(self) -> None:
+        if self.outcome or self.runner.busy or self.strokes.layer is not None:
+            self._refit_soon()
+        self.changed.emit()
+
+    def _refit_soon(self) -> None:
+        """Fit once napari has finished with the event; it announces a dab before painting it."""
+        self.runner.cancel()
+        self._refit.start()
+
+    def _edited(self) -> None:
+        self.labels_changed.emit()
+
+    def _preview(self, picture: Picture) -> None:
+        if self.layers:
+            self.layers.show(picture)
+
+    def _land(self, outcome: Outcome) -> None:
+        if self.layers:
+            earlier = self.outcome.model.notes if self.outcome else ()
+            self.outcome, self.settings = outcome, outcome.request.settings
+            self.layers.show(outcome.picture)
+            if self.layers.trimmed is None:
+                # napari takes a while to add a layer, so each gets a turn of the event loop.
+                QTimer.singleShot(0, self, self._add_trimmed)
+            self.select(self.selection & {segment.TRIMMED, *outcome.model.labels})
+            for note in outcome.model.notes:
+                if note not in earlier:
+                    show_warning(sentence(note))
+            self.labels_changed.emit()
+        self.changed.emit()
+
+    def _add_trimmed(self) -> None:
+        if self.layers and self.is_open:
+            self.layers.show_trimmed()

@@ -1,0 +1,183 @@
+"""Which of the viewer's layers make an image, and how their axes and scale become its own."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil, prod
+from os.path import commonprefix
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from napari.layers import Image as ImageLayer
+from napari.layers import Layer
+
+import segment
+
+FILE = "segment image"  # in a layer's metadata: the reader's `segment.Image`
+CHANNEL = "segment channel"
+SMALL_VALUES = (
+    2**26
+)  # a lazy image up to this is read into memory, so that its labels can be edited
+MOST_LEADING_CHANNELS = 16
+PAINTED_SIDE = 4096
+_PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
+
+
+class Choice(NamedTuple):
+    """One layer, or a layer per channel, or one layer whose first axis holds the channels."""
+
+    layers: tuple[ImageLayer, ...]
+    channels_first: bool = False
+
+    @property
+    def name(self) -> str:
+        shared = commonprefix([layer.name for layer in self.layers])
+        return shared if len(self.layers) == 1 else shared.rstrip(" [:_-") or self.layers[0].name
+
+    @property
+    def title(self) -> str:
+        if self.channels_first:
+            return f"{self.name} (first axis as channels)"
+        return self.name if len(self.layers) == 1 else f"{self.name} ({len(self.layers)} channels)"
+
+
+def choices(layers: Iterable[Layer]) -> list[Choice]:
+    """Return every way to read `layers` as an image. The likeliest for a layer comes first."""
+    images = [layer for layer in layers if isinstance(layer, ImageLayer)]
+    alike = defaultdict(list)
+    for layer in images:
+        if not layer.rgb:
+            alike[layer.data.shape, layer.dtype, tuple(layer.translate), _path(layer)].append(layer)
+    groups = [
+        Choice(tuple(sorted(group, key=lambda layer: layer.metadata.get(CHANNEL, 0))))
+        for group in alike.values()
+        if len(group) > 1
+    ]
+    split = [each for each in groups if any(layer.blending == "additive" for layer in each.layers)]
+    leading = [
+        Choice((layer,), channels_first=True)
+        for layer in images
+        if not layer.rgb and layer.ndim > 2 and 1 < layer.data.shape[0] <= MOST_LEADING_CHANNELS
+    ]
+    alone = [Choice((layer,)) for layer in images]
+    return [*split, *alone, *(each for each in groups if each not in split), *leading]
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The pixels of a `Choice` at one moment, for the worker, which never touches a layer.
+
+    Attributes
+    ----------
+    arrays : tuple of arrays
+        Each layer's data at full size.
+    shape : tuple of int
+        That of the labels in the viewer. In `image`, all axes before the last two are one.
+    file : Image or None
+        What the reader made of the file, if these are all of its channels.
+    """
+
+    arrays: tuple[Any, ...]
+    shape: tuple[int, ...]
+    is_rgb: bool
+    channels_first: bool
+    file: segment.Image | None
+    path: Path | None
+
+    @classmethod
+    def of(cls, choice: Choice) -> "Source":
+        first = choice.layers[0]
+        arrays = tuple(full_size(layer) for layer in choice.layers)
+        shape = tuple(arrays[0].shape[choice.channels_first : first.ndim])
+        file = first.metadata.get(FILE)
+        is_whole = file is not None and (file.shape, file.channels) == (
+            shape,
+            arrays[0].shape[-1] if first.rgb else len(arrays),
+        )
+        is_file = is_whole and all(
+            np.may_share_memory(array, file.pixels) if isinstance(array, np.ndarray) else True
+            for array in arrays
+        )
+        is_only_layer = file is None and len(arrays) == 1 and not choice.channels_first
+        path = _path(first) if is_file or is_only_layer else None
+        return cls(arrays, shape, first.rgb, choice.channels_first, file if is_file else None, path)
+
+    @property
+    def is_lazy(self) -> bool:
+        channels = len(self.arrays) * prod(self.arrays[0].shape) // prod(self.shape)
+        is_large = prod(self.shape) * max(channels, 4) > SMALL_VALUES
+        return is_large and not all(isinstance(array, np.ndarray) for array in self.arrays)
+
+    @cached_property
+    def image(self) -> segment.Image:
+        if self.file and (self.is_lazy or isinstance(self.file.pixels, np.ndarray)):
+            return segment.as_image(self.file)
+        arrays = [lazy(array) if self.is_lazy else np.asarray(array) for array in self.arrays]
+        if self.channels_first:
+            pixels = np.moveaxis(arrays[0], 0, -1)
+        else:
+            pixels = arrays[0] if self.is_rgb else np.stack(arrays, axis=-1)
+        pixels, valid = self.in_planes(pixels), None
+        if self.is_rgb and pixels.shape[-1] == 4:
+            half = np.iinfo(pixels.dtype).max / 2 if pixels.dtype.kind in "ui" else 0.5
+            pixels, valid = pixels[..., :3], pixels[..., 3] > half
+        image = segment.Image(pixels=pixels, valid=valid, path=self.path)
+        if file := self.file:
+            valid = None if file.valid is None else np.asarray(file.valid)
+            image = replace(image, valid=valid, profile=file.profile, geotags=file.geotags)
+        return segment.as_image(image)
+
+    def in_planes(self, array: Any) -> Any:
+        """Return an array that lies over the layers with its leading axes made one."""
+        leading = len(self.shape) - 2
+        is_stacked = leading > 1 and array.shape[:leading] == self.shape[:leading]
+        return array.reshape(-1, *array.shape[leading:]) if is_stacked else array
+
+    def in_layer(self, labels: Any) -> Any:
+        return labels.reshape(*self.shape[:-2], *labels.shape[-2:])
+
+    @property
+    def painted_shape(self) -> tuple[int, ...]:
+        """The shape of a layer to paint on, which is coarser than an image too large for memory."""
+        step = ceil(max(self.shape[-2:]) / PAINTED_SIDE) if self.is_lazy else 1
+        return (*self.shape[:-2], *(ceil(length / step) for length in self.shape[-2:]))
+
+
+def full_size(layer: Layer) -> Any:
+    return layer.data[0] if layer.multiscale else layer.data
+
+
+def lazy(array: Any) -> Any:
+    import dask.array
+
+    return dask.array.asarray(array)
+
+
+def placement(layer: Layer, ndim: int) -> dict[str, Any]:
+    """Return the keywords that put a layer over the last `ndim` axes of `layer`."""
+    place = {name: getattr(layer, name) for name in _PLACEMENT}
+    if ndim < layer.ndim:
+        place = {name: place[name][-ndim:] for name in place.keys() - {"rotate", "shear"}}
+        place["rotate"] = layer.rotate[-ndim:, -ndim:]
+    return place | {"affine": layer.affine.affine_matrix[-ndim - 1 :, -ndim - 1 :]}
+
+
+def pixel_size(layer: Layer) -> segment.PixelSize | None:
+    """Return the size of a layer's pixels, unless it has neither a scale nor a unit."""
+    y, x = np.abs(layer.scale[-2:]).tolist()
+    file = layer.metadata.get(FILE)
+    if file and file.pixel_size and np.allclose(file.pixel_size[:2], (y, x), atol=0):
+        return file.pixel_size
+    unit = layer.units[-1]
+    if str(unit) not in ("pixel", "dimensionless"):
+        return segment.PixelSize(y, x, f"{unit:~}".replace("μ", "µ"))
+    return None if y == x == 1 else segment.PixelSize(y, x, "unit")
+
+
+def _path(layer: Layer) -> Path | None:
+    if FILE in layer.metadata:
+        return layer.metadata[FILE].path
+    path = layer.source.path
+    return Path(path) if path and Path(path).is_file() else None

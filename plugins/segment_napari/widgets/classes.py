@@ -1,0 +1,182 @@
+"""A row per class: its colour, name, shape, share and area."""
+
+from __future__ import annotations
+
+from qtpy.QtCore import QItemSelectionModel, QSignalBlocker, QSize, Qt
+from qtpy.QtGui import QColor
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem, QWidget
+
+import segment
+from segment_napari import changes
+from segment_napari.measuring import Measurements
+from segment_napari.session import Session
+from segment_napari.widgets.forms import Choices, button, class_colour, row, stack, swatch
+
+NAME, SHAPE, SHARE, AREA = range(4)
+SHAPES = ("point", "line", "plane")
+ROW_HEIGHT = 23
+SHAPE_TIP = "A point is one flat colour, a line a colour from light to shade, a plane a blend."
+
+
+class Classes(QWidget):
+    def __init__(self, session: Session, measurements: Measurements) -> None:
+        super().__init__()
+        self._session, self._measurements = session, measurements
+        self.labels: list[int] = []
+        self.table = _table()
+        self.table.itemChanged.connect(self._renamed)
+        self.table.itemSelectionChanged.connect(self._selected)
+        self.add = button("Add class", "Find one class more", self._add)
+        self.remove = button("Remove", "Do without the selected classes, or the last", self._remove)
+        self.merge = button("Merge", "Count the selected classes as one", self._merge)
+        self.unmerge = button("Unmerge", "Part the merged classes again", self._unmerge)
+        buttons = row(self.add, self.remove, self.merge, self.unmerge)
+        stack(self, self.table, buttons, margin=0, stretch=False)
+        for signal in (session.changed, session.selected, measurements.changed):
+            signal.connect(self.refresh)
+        self.refresh()
+
+    def shape_of(self, label: int) -> Choices:
+        return self.table.cellWidget(self.labels.index(label), SHAPE)
+
+    def refresh(self) -> None:
+        session, counts = self._session, self._measurements.counts
+        model = session.outcome.model if session.outcome else None
+        if counts or not model or not set(model.labels) <= set(self.labels):
+            # Ids that the user has painted into the labels get a row too.
+            found = {*model.labels, *(counts.pixels if counts else ())} if model else set()
+            found -= {segment.TRIMMED, segment.EXCLUDED}
+            self.labels = sorted(found) + [segment.TRIMMED] * bool(model)
+        with QSignalBlocker(self.table):
+            self.table.setRowCount(len(self.labels))
+            for index, label in enumerate(self.labels):
+                assert model
+                self._show_class(index, label, model)
+                self._show_shape(index, label, model)
+                self._show_figures(index, label)
+        self._enable_buttons()
+
+    def _show_class(self, index: int, label: int, model: segment.Model) -> None:
+        item = self._item(index, NAME)
+        item.setText(model.name(label))
+        item.setIcon(swatch(class_colour(label), QColor(*model.colour(label))))
+        flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+        item.setFlags(flags | Qt.ItemFlag.ItemIsEditable if label in model.labels else flags)
+        item.setToolTip(f"Label {label}. Click to show it alone; double-click to name it.")
+        flag = QItemSelectionModel.SelectionFlag
+        wanted = flag.Select if label in self._session.selection else flag.Deselect
+        self.table.selectionModel().select(self.table.indexFromItem(item), wanted | flag.Rows)
+
+    def _show_shape(self, index: int, label: int, model: segment.Model) -> None:
+        dims = None if self._session.is_painted else self._session.explicit_settings.dims
+        dims = dims or model.settings.dims
+        members = [a for a, b in zip(model.ids, model.classifier.ids, strict=True) if b == label]
+        self._item(index, SHAPE).setText(" + ".join(map(str, members)) if len(members) > 1 else "")
+        if not dims or members != [label] or label > len(dims):
+            self.table.removeCellWidget(index, SHAPE)
+            return
+        shapes = self.table.cellWidget(index, SHAPE)
+        if shapes is None:
+            shapes = Choices()
+            shapes.setToolTip(SHAPE_TIP)
+            shapes.edited.connect(self._reshaped)
+            self.table.setCellWidget(index, SHAPE, shapes)
+        free = segment.free_dimensions(model.space, model.units.channels)
+        offered = range(max(min(free, len(SHAPES)), dims[label - 1] + 1))
+        shapes.offer({dim: SHAPES[dim] if dim < len(SHAPES) else f"{dim}-D" for dim in offered})
+        shapes.display(dims[label - 1])
+
+    def _show_figures(self, index: int, label: int) -> None:
+        counts, size = self._measurements.counts, self._measurements.pixel_size
+        if counts is None:
+            return
+        about = "≈ " * counts.is_estimate
+        area = counts.pixels.get(label, 0) * (size.y * size.x if size else 1)
+        digits = f"{area:,.0f}" if area >= 1000 or not size else f"{area:.4g}"
+        self._item(index, SHARE).setText(f"{about}{counts.share(label):.1%}")
+        self._item(index, AREA).setText(about + digits)
+        self.table.horizontalHeaderItem(AREA).setText(f"{size.unit}²" if size else "Pixels")
+
+    def _item(self, index: int, column: int) -> QTableWidgetItem:
+        if self.table.item(index, column) is None:
+            item = QTableWidgetItem()
+            item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable)
+            if column >= SHARE:
+                item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+            self.table.setItem(index, column, item)
+        return self.table.item(index, column)
+
+    def _enable_buttons(self) -> None:
+        session, method = self._session, self._session.settings.method
+        finds_count = method != "auto" and "k" in segment.describe_method(method).unused
+        can_count = bool(session.outcome) and not session.is_painted and not finds_count
+        self.add.setEnabled(can_count)
+        self.remove.setEnabled(can_count and (session.class_count or 0) > max(len(self._chosen), 1))
+        self.merge.setEnabled(len(self._chosen) > 1)
+        self.unmerge.setEnabled(bool(session.settings.merge))
+
+    @property
+    def _chosen(self) -> set[int]:
+        outcome = self._session.outcome
+        return set(outcome.model.labels) & self._session.selection if outcome else set()
+
+    def _selected(self) -> None:
+        rows = self.table.selectionModel().selectedRows()
+        self._session.select(frozenset(self.labels[each.row()] for each in rows))
+
+    def _renamed(self, item: QTableWidgetItem) -> None:
+        label = self.labels[item.row()]
+        names = changes.with_name(self._session.settings, label, item.text().strip()).names
+        self._session.select(self._session.selection - {label})
+        self._session.change(names=names)
+
+    def _reshaped(self, dim: int) -> None:
+        session = self._session
+        assert session.outcome
+        settings = session.explicit_settings
+        dims = list(settings.dims or session.outcome.model.settings.dims or ())
+        for index, label in enumerate(self.labels):
+            if self.table.cellWidget(index, SHAPE) is self.sender():
+                dims[label - 1] = dim
+        session.ask(changes.with_dims(settings, tuple(dims)))
+
+    def _add(self) -> None:
+        self._session.ask(
+            changes.with_class(self._session.settings, self._session.class_count or 0)
+        )
+
+    def _remove(self) -> None:
+        count = self._session.class_count or 0
+        settings = changes.without_classes(self._session.settings, count, self._chosen or {count})
+        self._session.select(frozenset())
+        self._session.ask(settings)
+
+    def _merge(self) -> None:
+        group = tuple(sorted(self._chosen))
+        self._session.select(frozenset())
+        self._session.change(merge=(*self._session.settings.merge, group))
+
+    def _unmerge(self) -> None:
+        self._session.change(merge=())
+
+
+def _table() -> QTableWidget:
+    table = QTableWidget(0, 4)
+    table.setHorizontalHeaderLabels(["Class", "Shape", "Share", "Pixels"])
+    table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+    table.setSelectionMode(QAbstractItemView.SelectionMode.MultiSelection)
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.setIconSize(QSize(28, 14))
+    table.setMinimumHeight(4 * ROW_HEIGHT + 6)
+    table.verticalHeader().hide()
+    table.verticalHeader().setMinimumSectionSize(ROW_HEIGHT)
+    table.verticalHeader().setDefaultSectionSize(ROW_HEIGHT)
+    header = table.horizontalHeader()
+    header.setHighlightSections(False)
+    header.setSectionsClickable(False)
+    header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+    header.setSectionResizeMode(SHAPE, QHeaderView.ResizeMode.Fixed)
+    header.resizeSection(SHAPE, 76)
+    return table

@@ -1,0 +1,142 @@
+"""The colour cloud, turned by dragging. It is drawn without OpenGL, so it shows anywhere."""
+
+from __future__ import annotations
+
+from itertools import combinations, product
+
+import numpy as np
+from numpy.typing import NDArray
+from qtpy.QtCore import QPointF, QSize, Qt
+from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QPolygonF, QWheelEvent
+from qtpy.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
+
+import segment
+from segment_napari.widgets.forms import Choices, class_colour
+
+# A middle grey in either theme, since both black and white points must show on it.
+BACKGROUND = QColor(128, 131, 138)
+INK, FRAME = QColor(255, 255, 255), QColor(255, 255, 255, 70)
+START = -0.55, 0.35, 1.0  # turn, tilt, zoom
+RADIANS_PER_PIXEL = 0.01
+UNSELECTED = (146, 149, 155)
+
+
+class CloudPlot(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.view: segment.CloudView | None = None
+        self.selection: frozenset[int] = frozenset()
+        self.turn, self.tilt, self.zoom = START
+        self._grip = QPointF()
+        self.colouring = Choices({False: "own colours", True: "class colours"})
+        self.colouring.setMinimumContentsLength(9)
+        self.colouring.edited.connect(self._redraw)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(3, 3, 3, 3)
+        corner = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
+        layout.addWidget(self.colouring, alignment=corner)
+        self.setMinimumHeight(120)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setCursor(Qt.CursorShape.OpenHandCursor)
+        self.setToolTip(
+            "Each dot is a pixel, placed by its colour; trimmed ones are black.\n"
+            "Drag to turn, scroll to zoom, double-click to reset."
+        )
+
+    def display(self, view: segment.CloudView | None, selection: frozenset[int]) -> None:
+        self.colouring.setVisible(view is not None)
+        if view is not self.view or selection != self.selection:
+            self.view, self.selection = view, selection
+            self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(320, 200)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._grip = event.position()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        moved, self._grip = event.position() - self._grip, event.position()
+        self.turn += moved.x() * RADIANS_PER_PIXEL
+        self.tilt = float(np.clip(self.tilt + moved.y() * RADIANS_PER_PIXEL, -np.pi / 2, np.pi / 2))
+        self.update()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.turn, self.tilt, self.zoom = START
+        self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.zoom = float(np.clip(self.zoom * 1.001 ** event.angleDelta().y(), 0.5, 20))
+        self.update()
+
+    def paintEvent(self, event: object) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), BACKGROUND)
+            if self.view is None:
+                painter.setPen(INK)
+                text = "The image's colours will show here,\nwith the classes drawn in."
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, text)
+                return
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self._draw_box(painter, self.view)
+            self._draw_points(painter, self.view)
+            for label, corners in self.view.flats:
+                if not self.selection or label in self.selection:
+                    self._draw_flat(painter, self._on_screen(corners), class_colour(label))
+
+    def _redraw(self) -> None:
+        self.update()
+
+    def _projected(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the column, row and depth of each point. The third axis points up."""
+        across = np.array([np.cos(self.turn), -np.sin(self.turn), 0])
+        away, up = np.array([np.sin(self.turn), np.cos(self.turn), 0]), np.array([0, 0, 1])
+        down = -(np.cos(self.tilt) * up + np.sin(self.tilt) * away)
+        nearer = np.sin(self.tilt) * up - np.cos(self.tilt) * away
+        size = self.zoom * min(self.width() / 1.6, self.height() / 1.5)
+        middle = self.width() / 2, self.height() / 2, 0
+        return points @ np.array([across, down, nearer]).T * size + middle
+
+    def _on_screen(self, points: NDArray[np.float64]) -> list[QPointF]:
+        return [QPointF(x, y) for x, y, _ in self._projected(points).tolist()]
+
+    def _draw_box(self, painter: QPainter, view: segment.CloudView) -> None:
+        low, high = view.points.min(axis=0), view.points.max(axis=0)
+        sides = np.array(list(product((False, True), repeat=3)))
+        corners = self._on_screen(np.where(sides, high, low))
+        painter.setPen(FRAME)
+        for a, b in combinations(range(len(sides)), 2):
+            if (sides[a] != sides[b]).sum() == 1:
+                painter.drawLine(corners[a], corners[b])
+        painter.setPen(INK)
+        ends = self._on_screen(np.where(np.eye(3, dtype=bool), high + 0.07, low))
+        for name, end in zip(view.axes, ends, strict=True):
+            painter.drawText(end + QPointF(-4, 4), name)
+
+    def _draw_points(self, painter: QPainter, view: segment.CloudView) -> None:
+        is_trimmed = view.labels == segment.TRIMMED
+        colours = np.full((len(view.labels), 4), 255, np.uint8)
+        colours[:, :3] = segment.PALETTE[view.labels] if self.colouring.value else view.colours
+        colours[is_trimmed, :3] = 0
+        is_dimmed = ~np.isin(view.labels, list(self.selection)) & bool(self.selection)
+        colours[is_dimmed, :3] = UNSELECTED
+        x, y, depth = self._projected(view.points).T
+        width, height = self.width(), self.height()
+        order = np.lexsort((depth, ~is_dimmed))
+        order = order[((x >= 0) & (x < width - 1) & (y >= 0) & (y < height - 1))[order]]
+        places = y[order].astype(int) * width + x[order].astype(int)
+        canvas = np.zeros(height * width, np.uint32)
+        squares = places[:, np.newaxis] + (0, 1, width, width + 1)
+        canvas[squares] = colours.view(np.uint32)[order]
+        painter.drawImage(0, 0, QImage(canvas.data, width, height, QImage.Format.Format_RGBA8888))
+
+    def _draw_flat(self, painter: QPainter, corners: list[QPointF], colour: QColor) -> None:
+        if len(corners) == 1:
+            painter.setPen(QPen(INK, 2))
+            painter.setBrush(colour)
+            painter.drawEllipse(corners[0], 6, 6)
+            return
+        painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), 35))
+        for ink, width in ((INK, 4.5), (colour, 2.5)):
+            painter.setPen(QPen(ink, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
+            painter.drawPolygon(QPolygonF(corners))

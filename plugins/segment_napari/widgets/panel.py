@@ -1,0 +1,138 @@
+"""The panel: the image and the Segment button, the cloud, the classes, and tabs for the rest."""
+
+from typing import Any
+
+import napari
+from qtpy.QtCore import QEvent, QSize, Qt
+from qtpy.QtWidgets import QFrame, QScrollArea, QSplitter, QTabWidget, QWidget
+
+from segment_napari.measuring import Measurements
+from segment_napari.runner import Runner
+from segment_napari.session import Session
+from segment_napari.sources import choices
+from segment_napari.widgets.adjust import Adjust
+from segment_napari.widgets.classes import Classes
+from segment_napari.widgets.cloud import CloudPlot
+from segment_napari.widgets.forms import Choices, button, row, stack
+from segment_napari.widgets.histogram import Histogram
+from segment_napari.widgets.measure import Measure
+from segment_napari.widgets.more import More
+from segment_napari.widgets.paint import Paint
+from segment_napari.widgets.pick import Pick
+from segment_napari.widgets.save import Save
+from segment_napari.widgets.status import Status
+
+WIDTH = 350
+HEIGHTS = (215, 160, 175)  # of the plots, the classes and the tabs
+MAIN_BUTTON = """
+QPushButton:enabled { background: #0b6bcb; color: white; font-weight: bold; }
+QPushButton:hover { background: #2480dc; }
+QPushButton { padding: 5px 18px; }
+"""
+
+
+class Panel(QWidget):
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
+        super().__init__()
+        # napari hands plugins a proxy, whose layers are not the very objects that events carry.
+        self.viewer = viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.session = session = Session(viewer, self)
+        self.measurements = Measurements(session)
+        self.image = Choices()
+        self.image.setPlaceholderText("no image")
+        self.image.edited.connect(session.choose_image)
+        self.segment = button("Segment", "Split the image into classes by colour", session.segment)
+        self.segment.setStyleSheet(MAIN_BUTTON)
+        self.status = Status(session.runner, session.cancel)
+        self.cloud, self.histogram = CloudPlot(), Histogram()
+        self.classes = Classes(session, self.measurements)
+        self.adjust, self.pick, self.paint = Adjust(session), Pick(session), Paint(session)
+        self.measure = Measure(session, self.measurements)
+        self.save, self.more = Save(session, self.measurements), More(session)
+        self.tabs = QTabWidget()
+        self._lay_out()
+        session.changed.connect(self._refresh)
+        session.selected.connect(self._refresh)
+        events = viewer.layers.events
+        events.inserted.connect(self._layer_added)
+        for emitter in (events.removed, events.reordered, events.renamed):
+            emitter.connect(self._list_layers)
+        self._list_layers()
+
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH, 600)
+
+    def event(self, event: QEvent) -> bool:
+        # napari closes a panel by taking it out of its dock.
+        if event.type() in (QEvent.Type.ParentChange, QEvent.Type.Close):
+            self.session.is_open = self.parent() is not None and event.type() != QEvent.Type.Close
+            if not self.session.is_open:
+                self.session.cancel()
+                for runner in self.findChildren(Runner):
+                    runner.cancel()
+        return bool(super().event(event))
+
+    def _lay_out(self) -> None:
+        for name in ("adjust", "pick", "paint", "measure", "save", "more"):
+            area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+            area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            area.setWidget(getattr(self, name))
+            self.tabs.addTab(area, name.capitalize())
+        self.tabs.setMinimumHeight(HEIGHTS[-1])
+        plots = QWidget()
+        stack(plots, self.cloud, self.histogram, margin=0, stretch=False)
+        plots.layout().setSpacing(0)
+        parts = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        for part, stretch in zip((plots, self.classes, self.tabs), (2, 1, 1), strict=True):
+            parts.addWidget(part)
+            parts.setStretchFactor(parts.count() - 1, stretch)
+        parts.setSizes(list(HEIGHTS))
+        stack(
+            self, row(self.image, self.segment, grow=0), self.status, parts, margin=4, stretch=False
+        )
+        self.setMinimumWidth(WIDTH)
+
+    def _layer_added(self, event: Any) -> None:
+        self._list_layers(newest=event.value)
+
+    def _list_layers(self, *, newest: Any = None) -> None:
+        """Offer the viewer's images. One that has just been opened is chosen."""
+        offered = choices(self.viewer.layers)
+        self.image.offer({choice: choice.title for choice in offered})
+        chosen = next((each for each in offered if newest in each.layers), self.session.choice)
+        if chosen not in offered:
+            top_down = (layer for layer in reversed(self.viewer.layers))
+            chosen = next(
+                (each for top in top_down for each in offered if top in each.layers), None
+            )
+        self.session.choose_image(chosen)
+        self.paint.refresh()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        session = self.session
+        view = session.outcome.view if session.outcome else None
+        self.image.display(session.choice)
+        self.segment.setEnabled(session.choice is not None)
+        self.cloud.display(view, session.selection)
+        self.histogram.display(view.residuals if view else None)
+        self.status.display(_summary(session))
+
+
+def _summary(session: Session) -> str:
+    outcome = session.outcome
+    if session.choice is None:
+        return "Open an image, or try File > Open Sample."
+    if outcome is None:
+        loaded = session.loaded and session.loaded_from
+        return f"Press Segment to apply {loaded.name}." if loaded else "Press Segment."
+    count = len(outcome.model.labels)
+    classes = f"{count} class{'es' * (count != 1)}"
+    if outcome.is_painted:
+        return f"{classes}, from your strokes."
+    if outcome.request.strokes is not None:
+        return "Now dab a second class."
+    if outcome.request.loaded and session.loaded_from:
+        return f"{classes}, from {session.loaded_from.name}."
+    how = "chosen automatically" if outcome.request.settings.is_automatic else "with your settings"
+    return f"{classes}, {how}."

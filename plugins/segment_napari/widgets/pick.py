@@ -1,0 +1,105 @@
+"""The ranked candidates, as pictures to click."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtGui import QIcon, QImage, QPixmap
+from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
+
+import segment
+from segment_napari.fitting import Outcome
+from segment_napari.runner import Job, Runner
+from segment_napari.session import Session
+from segment_napari.widgets.classes import SHAPES
+from segment_napari.widgets.forms import stack
+from segment_napari.widgets.status import Status
+
+SIDE = 92
+SPACES = {"rgb": "RGB", "lab": "Lab", "ab": "a*b*", "chromaticity": "chroma", "od": "OD"}
+
+
+class Pick(QWidget):
+    """Ranks only while it is on show, and again when the cloud or the number of classes changes."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._ranked_for: tuple[segment.Cloud, int] | None = None
+        self.candidates: list[segment.Settings] = []
+        self.runner = Runner(self)
+        self.runner.finished.connect(self._offer)
+        self.runner.failed.connect(self.refresh)
+        self.status = Status(self.runner, self._cancel)
+        self.list = QListWidget(iconSize=QSize(SIDE, SIDE), spacing=1, uniformItemSizes=True)
+        self.list.setViewMode(QListWidget.ViewMode.IconMode)
+        self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.list.setMovement(QListWidget.Movement.Static)
+        self.list.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.list.setStyleSheet("QListWidget { font-size: 10px; }")
+        self.list.setMinimumHeight(SIDE)
+        self.list.currentRowChanged.connect(self._picked)
+        stack(self, self.status, self.list, margin=2, stretch=False)
+        session.changed.connect(self.refresh)
+
+    def showEvent(self, event: object) -> None:
+        self.refresh()
+
+    def refresh(self) -> None:
+        outcome = self._session.outcome
+        wanted = (outcome.cloud, len(outcome.model.ids)) if outcome else None
+        if wanted != self._ranked_for:
+            self.runner.cancel()
+            self._ranked_for, self.candidates = None, []
+            self.list.clear()
+            if outcome and self.isVisible():
+                self._ranked_for = wanted
+                self.runner.start("Ranking", lambda job: _ranked(outcome, job))
+        text = "Best first. Click the one that looks right." if self.candidates else ""
+        self.status.display(text if outcome else "Press Segment first.")
+
+    def _cancel(self) -> None:
+        self.runner.cancel()
+        self.status.display("Cancelled.")
+        self._ranked_for = None
+
+    def _offer(self, ranked: list[tuple[segment.Settings, Any]]) -> None:
+        self.candidates = [settings for settings, _ in ranked]
+        for settings, rgb in ranked:
+            height, width, _ = rgb.shape
+            picture = QImage(rgb.data, width, height, 3 * width, QImage.Format.Format_RGB888)
+            pixmap = QPixmap.fromImage(picture.copy()).scaled(
+                SIDE,
+                SIDE,
+                Qt.AspectRatioMode.KeepAspectRatio,
+                Qt.TransformationMode.SmoothTransformation,
+            )
+            icon = QIcon(pixmap)
+            icon.addPixmap(pixmap, QIcon.Mode.Selected)
+            item = QListWidgetItem(icon, _caption(settings), self.list)
+            item.setSizeHint(QSize(SIDE + 4, pixmap.height() + 20))
+            item.setToolTip(" ".join(settings.flags()))
+        self.refresh()
+
+    def _picked(self, index: int) -> None:
+        if 0 <= index < len(self.candidates):
+            self._session.pick(self.candidates[index])
+
+
+def _ranked(outcome: Outcome, job: Job) -> list[tuple[segment.Settings, Any]]:
+    settings = segment.Settings(k=len(outcome.model.ids), alpha=outcome.model.settings.alpha)
+    candidates = segment.rank_candidates(outcome.cloud, settings)
+    job.step("Drawing")
+    image, mask = outcome.result.image, outcome.mask
+    if outcome.request.source.is_lazy:
+        image, mask = segment.Image(pixels=segment.open_levels(image)[-1]), None
+    models = [each.model for each in candidates]
+    pictures = segment.candidate_pictures(models, image, 2 * SIDE, mask=mask)
+    return [(each.settings, picture) for each, picture in zip(candidates, pictures, strict=True)]
+
+
+def _caption(settings: segment.Settings) -> str:
+    dims = set(settings.dims or ())
+    what = "mixed" if len(dims) > 1 else f"{SHAPES[dims.pop()]}s" if dims else settings.method
+    return f"{SPACES.get(settings.space or 'rgb', settings.space)} {what}"
