@@ -114,7 +114,7 @@ class Settings:
         """Return these settings with the defaults of a fit without search filled in."""
         method = "subspace" if self.method == "auto" else self.method
         defaults: dict[str, Any] = {"alpha": 0.0, "smooth": 0, "space": "rgb", "trim": "spatial"}
-        defaults |= {"scale": "none", "refine": "gaussian" if method == "subspace" else "none"}
+        defaults |= {"scale": "none", "refine": "mixture" if method == "subspace" else "none"}
         if self.published:
             defaults |= PUBLISHED
         missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}

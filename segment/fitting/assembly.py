@@ -8,15 +8,12 @@ import numpy as np
 from segment import weighted
 from segment.cloud import Cloud
 from segment.errors import InputError
-from segment.fitting.trimming import fit_trimming
+from segment.fitting.trimming import fit_trimming, speck_limit
 from segment.kernels.pixels import Planar
 from segment.model import Model
 from segment.model.classifier import Classifier, planar_copy, to_coordinates
 from segment.model.shapes import Fit, Floats
 from segment.settings import Settings
-
-# More pixels lose their vote than are trimmed, so that noise does not change which others do.
-SILENCED_PER_TRIMMED = 2
 
 
 class Voters(NamedTuple):
@@ -48,8 +45,7 @@ def voters_of(cloud: Cloud, settings: Settings) -> Voters:
         to_coordinates(everyone, "rgb", scale)
     points, weights = everyone, cloud.weights
     if settings.alpha and settings.trim != "colour":
-        share = min(SILENCED_PER_TRIMMED * settings.alpha, 0.5)
-        votes = cloud.isolation <= weighted.upper_cut(cloud.isolation, weights, share)
+        votes = cloud.isolation <= speck_limit(cloud, settings.alpha)
         points, weights = everyone.compress(votes, axis=1), weights[votes]
     return Voters(points.astype(np.float64).T, weights, everyone, scale)
 

@@ -13,9 +13,20 @@ from segment.model import Model, Result
 from segment.model.labelling import Labelled, Trimming
 from segment.settings import EXCLUDED, Settings
 
-# Residual and isolation are each measured against their usual size; then isolation counts this much.
-ISOLATION_WEIGHT = 1.0
+# Residual and isolation are each measured against their usual size; isolation then counts double.
+ISOLATION_WEIGHT = 2.0
 _ROUNDING = 0.75 / 255**2  # the most that rounding to 8 bits moves a colour, squared
+
+
+def speck_limit(cloud: Cloud, alpha: float) -> float:
+    """Return the isolation above which a pixel has no vote in the fit.
+
+    It goes by the image's texture and contrast. A fixed share would take real pixels from a
+    clean photo and only noise from a noisy one, and the two would get different classes.
+    """
+    texture = weighted.upper_cut(cloud.isolation, cloud.weights, min(max(0.25, 2 * alpha), 0.75))
+    most = weighted.upper_cut(cloud.isolation, cloud.weights, min(max(0.1, 2 * alpha), 0.5))
+    return max(14 * texture, 0.05 * _variance(cloud.colours.T), most)
 
 
 def fit_trimming(cloud: Cloud, points: Planar, residuals: Planar, settings: Settings) -> Trimming:
@@ -68,12 +79,14 @@ def label_exactly(
 
 def _floor(cloud: Cloud, points: Planar) -> tuple[float, float]:
     """Return a squared distance too small to be noise, and its factor in the model's coordinates."""
-    some = np.s_[:, :: points.shape[1] // 2039 + 1]
-    before, after = (
-        float(each[some].var(axis=1, dtype=np.float64).sum() + 1e-9 * np.square(each[some]).mean())
-        for each in (cloud.colours.T, points)
-    )
+    before, after = _variance(cloud.colours.T), _variance(points)
     return min(_ROUNDING, 1e-3 * before) or _ROUNDING, after / before if before and after else 1.0
+
+
+def _variance(points: Planar) -> float:
+    """Return roughly the total variance, raised above what float32 rounding could cause."""
+    some = points[:, :: points.shape[1] // 2039 + 1].astype(np.float64)
+    return float(some.var(axis=1).sum() + 1e-9 * np.square(some).mean())
 
 
 def _usual(values: Planar, cloud: Cloud, alpha: float) -> float:

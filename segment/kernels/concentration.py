@@ -3,19 +3,16 @@
 from collections.abc import Sized
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 from numpy.typing import NDArray
+
+from segment.kernels import inner, kernel
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 BLOCK = 512
 POWER_ROUNDS = 3
-
-_FLAGS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
-# Nothing here allocates, and counting references to views would cost more than the sums.
-kernel = njit(cache=True, nogil=True, _nrt=False, no_cfunc_wrapper=True, **_FLAGS)
-inner = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_FLAGS)
 
 
 @inner

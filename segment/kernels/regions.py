@@ -4,10 +4,10 @@ from collections.abc import Sized
 from typing import Any
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 from numpy.typing import NDArray
 
-kernel = njit(cache=True, nogil=True, _nrt=False, no_cfunc_wrapper=True)
+from segment.kernels import kernel
 
 
 @kernel

@@ -1,10 +1,12 @@
-"""The two steps of EM for a mixture of Gaussians on weighted points."""
+"""EM for a mixture of Gaussians on weighted points."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.kernels.mixture import run_em
+from segment.methods.cells import kernel_data
 from segment.model.shapes import Components, Floats
 
 
@@ -45,3 +47,15 @@ def expect(points: Floats, weights: Floats, gaussians: Gaussians) -> tuple[Float
     totals = odds.sum(axis=0)
     likelihood = np.einsum("n,n", np.log(totals) - 0.5 * least, weights) / weights.sum()
     return odds / totals, float(likelihood - 0.5 * points.shape[1] * np.log(2 * np.pi))
+
+
+def converge(
+    points: Floats, weights: Floats, start: Gaussians, ridge: float, rounds: int
+) -> Gaussians:
+    """Return `start` after `rounds` of `expect` and `maximise`, or fewer once the shares settle."""
+    shares, means, covariances = (np.array(part, np.float64, order="C") for part in start)
+    work = np.empty((len(shares) + 2, len(points)))
+    roots = np.zeros((2, *covariances.shape[1:]))
+    data = kernel_data(points, weights)
+    run_em(data, (shares, means, covariances), float(ridge), rounds, 1e-4, work, roots)
+    return Gaussians(shares, means, covariances)

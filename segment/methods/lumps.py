@@ -7,18 +7,17 @@ separately: many small pieces, joined two at a time where that costs the least l
 
 import numpy as np
 
-from segment.methods.gaussians import Gaussians, expect, maximise, memberships_of
+from segment.methods.gaussians import Gaussians, converge, expect, maximise, memberships_of
 from segment.methods.subspace_search import rough_centres
 from segment.model.shapes import Components, Floats
 
 MOST_LUMPS = 16
+RIDGE = 0.1  # of the variance within pieces
 MOST_DOUBT = 0.01  # the share of a lump that might belong to another
 
 
-def find_lumps(
-    points: Floats, weights: Floats, count: int, ridge: float, to_beat: float
-) -> Gaussians | None:
-    """Return `count` Gaussians that hardly overlap and are likelier than `to_beat`, if any."""
+def find_lumps(points: Floats, weights: Floats, count: int, floor: float) -> Gaussians | None:
+    """Return `count` Gaussians, of variance `floor` or more, that hardly overlap; else None."""
     if count > MOST_LUMPS:
         return None
     centres = rough_centres(points, weights, 2 * count + 3)
@@ -26,15 +25,17 @@ def find_lumps(
     memberships = memberships[(memberships * weights).any(axis=1)]
     if len(memberships) < count:
         return None
-    lumps = maximise(points, weights, memberships, ridge)
+    lumps = maximise(points, weights, memberships, floor)
+    ridge = floor + RIDGE * lumps.shares @ np.trace(lumps.covariances, axis1=1, axis2=2)
+    lumps.covariances[:] += (ridge - floor) * np.eye(points.shape[1])
     while len(lumps.shares) > count:
         lumps = _join_closest(lumps)
-    lumps = maximise(points, weights, expect(points, weights, lumps)[0], ridge)
-    memberships, likelihood = expect(points, weights, lumps)
+    lumps = converge(points, weights, lumps, ridge, 2)
+    memberships = expect(points, weights, lumps)[0]
     votes = memberships * weights
     doubt = (votes * (1 - memberships)).sum(axis=1)
     separate = (doubt <= MOST_DOUBT * votes.sum(axis=1)).all()
-    return lumps if separate and likelihood > to_beat else None
+    return lumps if separate else None
 
 
 def _join_closest(lumps: Gaussians) -> Gaussians:

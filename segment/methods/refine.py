@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from segment import weighted
 from segment.methods.cells import quantise
-from segment.methods.gaussians import Gaussians, expect, maximise, memberships_of
+from segment.methods.gaussians import Gaussians, converge, expect, maximise, memberships_of
 from segment.methods.lumps import find_lumps
 from segment.model.shapes import Components, Fit, Flat, Floats
 
-ROUNDS = {"gaussian": 3, "mixture": 20}
-CELLS = 1500
-RIDGE = 1e-3  # of the total variance, added to each class's: a flat colour has none of its own
+ROUNDS = {"gaussian": 3, "mixture": 200}
+CELLS = 3000
+RIDGE = (
+    0.02  # of the variance within classes, added to each class's: a flat colour has none of its own
+)
 LUMP_MARGIN = 0.1  # nats a point by which separate lumps must beat the fitted classes
 
 
@@ -25,26 +27,35 @@ def refine(fit: Fit, points: Floats, weights: Floats, how: str, alpha: float, se
     """Return `fit` with the rule that `how` names; the `alpha` farthest points have no say."""
     if how == "none" or len(fit.flats) == 1:
         return fit
-    if alpha:
-        residuals = Components.of_flats(fit.flats).costs(points).min(axis=0)
-        weights = weighted.kept_weights(residuals, weights, alpha * weights.sum())
     if how == "mcd":
+        weights = _kept(fit, points, weights, alpha)
         return replace(fit, rule=_robust_rule(fit.rule.classify(points), points, weights, seed))
 
     points, weights, step = quantise(points, weights, max(CELLS, 40 * len(fit.flats)))
+    weights = _kept(fit, points, weights, alpha)
     variance = np.trace(weighted.moments(points, weights)[1])
     if variance <= 1e-14 * np.abs(points).max() ** 2:
         return fit
-    ridge = RIDGE * variance + step**2 / 12
     used, labels = _renumbered(fit.rule.classify(points), weights)
-    gaussians = maximise(points, weights, memberships_of(labels, len(used)), ridge)
-    for _ in range(ROUNDS[how]):
-        memberships, likelihood = expect(points, weights, gaussians)
-        gaussians = maximise(points, weights, memberships, ridge)
-    lumps = find_lumps(points, weights, len(fit.flats), ridge, likelihood + LUMP_MARGIN)
+    gaussians = maximise(points, weights, memberships_of(labels, len(used)), 0.0)
+    within = gaussians.shares @ np.trace(gaussians.covariances, axis1=1, axis2=2)
+    floor = 1e-5 * variance + step**2 / 12
+    ridge = RIDGE * within + floor
+    start = gaussians._replace(covariances=gaussians.covariances + ridge * np.eye(points.shape[1]))
+    gaussians = converge(points, weights, start, ridge, ROUNDS[how])
+    lumps = find_lumps(points, weights, len(fit.flats), floor)
     if lumps is not None:
-        return _from_lumps(fit, lumps)
+        rival = converge(points, weights, lumps, ridge, 1)
+        if expect(points, weights, rival)[1] > expect(points, weights, gaussians)[1] + LUMP_MARGIN:
+            return _from_lumps(fit, lumps)
     return replace(fit, rule=gaussians.rule(used))
+
+
+def _kept(fit: Fit, points: Floats, weights: Floats, alpha: float) -> Floats:
+    if not alpha:
+        return weights
+    residuals = Components.of_flats(fit.flats).costs(points).min(axis=0)
+    return weighted.kept_weights(residuals, weights, alpha * weights.sum())
 
 
 def _renumbered(

@@ -1,0 +1,1 @@
+"""Sample images, installed as ``segment_samples``. CREDITS.md says whose they are."""
