@@ -1,0 +1,190 @@
+"""Large files, tile by tile, against the same pixels in memory."""
+
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+
+import segment
+from segment import tiles
+from segment.indices.agreement import adjusted_rand_index
+from segment.outputs.counts import count
+from segment.pipeline import fit_cloud
+from segment.tiles.blocks import tasks
+
+pytestmark = pytest.mark.usefixtures("everything_is_large")
+
+GEOTAGS = (
+    (33550, 12, 3, (0.05, 0.05, 0.0), True),
+    (33922, 12, 6, (0.0, 0.0, 0.0, 500000.0, 5000000.0, 0.0), True),
+    (34735, 3, 12, (1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32633), True),
+)
+
+
+def label(path, model, folder, **options):
+    done = tiles.label_large(path, model, folder / "labels", **options)
+    return done, segment.read_labels(done.path)
+
+
+def as_lists(counts):
+    return sorted((*each[:4], *np.round(each.sums)) for each in counts if each.label != 255)
+
+
+@given(
+    shape=st.tuples(st.integers(1, 3), st.integers(1, 90_000), st.integers(1, 90_000)),
+    grain=st.tuples(st.integers(1, 3000), st.integers(1, 90_000)),
+    halo=st.integers(0, 2200),
+)
+def test_tasks_and_their_bands_cover_an_image_once(shape, grain, halo):
+    blocks = tasks(shape, grain)
+    assert sum(np.prod(block.shape) for block in blocks) == np.prod(shape)
+    assert len({(block.plane, block.top, block.left) for block in blocks}) == len(blocks)
+    assert all(block.top % 2048 == block.left % 2048 == 0 for block in blocks)
+    bands = list(blocks[-1].bands(halo))
+    assert [band.top for band in bands[1:]] == [band.bottom for band in bands[:-1]]
+
+
+@pytest.mark.parametrize(
+    "cleanup", [{}, {"smooth": 3}, {"min_size": 40}, {"smooth": 1, "min_size": 9, "fill": True}]
+)
+def test_labels_and_counts_are_those_of_the_whole_image(
+    slide, slide_file, model, tmp_path, cleanup
+):
+    model = model.with_cleanup(**cleanup)
+    expected = model.predict(slide).labels
+    done, labels = label(slide_file, model, tmp_path)
+    assert np.array_equal(labels, expected)
+    assert as_lists(done.counts) == as_lists(count(slide, expected))
+    assert np.array_equal(done.small.pixels, slide[::2, ::2])
+    assert np.array_equal(done.small_labels, expected[::2, ::2])
+
+
+@pytest.mark.parametrize("layout", [{}, {"rowsperstrip": 7, "compression": "lzw"}])
+def test_strips_give_the_same_labels(slide, model, tmp_path, layout):
+    tifffile.imwrite(tmp_path / "a.tif", slide, **layout)
+    assert np.array_equal(
+        label(tmp_path / "a.tif", model, tmp_path)[1], model.predict(slide).labels
+    )
+
+
+def test_the_mask_is_a_calibrated_pyramid(slide, model, tmp_path):
+    wide = np.tile(slide[:300], (1, 4, 1))
+    scale = {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.5}
+    tifffile.imwrite(tmp_path / "a.ome.tif", wide, tile=(256, 256), metadata=scale)
+    done, labels = label(tmp_path / "a.ome.tif", model, tmp_path)
+    with tifffile.TiffFile(done.path) as file:
+        levels = file.series[0].levels
+        assert len(levels) == 3 and file.pages[0].is_tiled
+        for depth, level in enumerate(levels):
+            assert np.array_equal(level.asarray(), labels[:: 4**depth, :: 4**depth])
+    assert done.path.stat().st_size < labels.size / 4
+    assert segment.read_image(done.path).pixel_size == done.pixel_size == (0.5, 0.25, "µm")
+    with PIL.Image.open(done.path) as picture:
+        assert np.array_equal(picture, labels)
+
+
+def test_a_mosaic_keeps_its_place_and_its_transparent_surround(slide, model, tmp_path):
+    alpha = np.zeros(slide.shape[:2], np.uint8)
+    alpha[700:2060, 1500:2200] = 255
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, np.dstack([slide, alpha]), tile=(256, 256), extratags=GEOTAGS)
+    done, labels = label(path, model, tmp_path)
+    assert np.array_equal(labels, model.predict(slide, mask=alpha).labels)
+    assert segment.read_image(done.path).geotags == GEOTAGS
+
+
+def test_a_stack_keeps_its_planes(slide, model, tmp_path):
+    stack = np.stack([slide[:600, :700], slide[600:1200, :700], slide[1200:1800, :700]])
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, metadata={"axes": "ZYXS"})
+    done, labels = label(tmp_path / "a.tif", model, tmp_path)
+    assert np.array_equal(labels, model.predict(stack).labels)
+    assert {each.plane for each in done.counts} == {0, 1, 2}
+
+
+def test_a_dark_tile_does_not_change_the_value_range(slide, model, tmp_path):
+    deep = slide * np.uint16(257)
+    deep[:, 2048:] //= 300
+    tifffile.imwrite(tmp_path / "a.tif", deep, tile=(256, 256))
+    assert np.array_equal(label(tmp_path / "a.tif", model, tmp_path)[1], model.predict(deep).labels)
+    tifffile.imwrite(tmp_path / "b.tif", deep >> 4, tile=(256, 256))
+    with pytest.raises(segment.InputError, match="another value range"):
+        label(tmp_path / "b.tif", model, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["wells.png", "wells.tif"])
+def test_numbered_regions_are_counted_across_seams(slide, slide_file, model, tmp_path, name):
+    wells = np.zeros(slide.shape[:2], np.uint16)
+    wells[1900:2090, 1900:2200], wells[100:400, 100:900] = 300, 2
+    if name.endswith("png"):
+        PIL.Image.fromarray(wells).save(tmp_path / name)
+    else:
+        tifffile.imwrite(tmp_path / name, wells, tile=(128, 128))
+    done, labels = label(slide_file, model, tmp_path, mask=tmp_path / name)
+    assert np.array_equal(labels, model.predict(slide, mask=wells).labels)
+    assert as_lists(done.counts) == as_lists(count(slide, labels, wells))
+
+
+def test_an_edited_mask_is_counted_again(slide, slide_file, model, tmp_path):
+    done, labels = label(slide_file, model, tmp_path)
+    assert as_lists(tiles.count_large(slide_file, done.path, model).counts) == as_lists(done.counts)
+    labels[2000:] = 1
+    tifffile.imwrite(done.path, labels)
+    again = tiles.count_large(slide_file, done.path, model)
+    assert as_lists(again.counts) == as_lists(count(slide, labels))
+
+
+@pytest.mark.parametrize("keywords", [{"dims": (0, 0, 0), "alpha": 0.03}, {"k": 3}])
+def test_a_spread_of_tiles_fits_like_the_whole(slide, slide_file, keywords):
+    settings = segment.Settings(**keywords)
+    cloud = tiles.summarise_large(slide_file, preview=settings.is_automatic)
+    assert cloud.weights.sum() == pytest.approx(slide.size / 3, rel=0.1)
+    labels = fit_cloud(cloud, settings).predict(slide).labels
+    whole = segment.segment_image(slide, settings).labels
+    assert adjusted_rand_index(labels[::3], whole[::3]) > 0.97
+    assert np.mean(labels == 0) == pytest.approx(np.mean(whole == 0), abs=0.005)
+
+
+def test_a_small_region_of_interest_gets_the_whole_sample(slide, slide_file, tmp_path):
+    inside = np.zeros(slide.shape[:2], np.uint8)
+    inside[1000:1100, 1000:1150] = 255
+    PIL.Image.fromarray(inside).save(tmp_path / "inside.png")
+    cloud = tiles.summarise_large(slide_file, mask=tmp_path / "inside.png")
+    assert len(cloud.weights) == cloud.weights.sum() == 15000
+    assert np.allclose(255 * cloud.colours.mean(axis=0), slide[inside > 0].mean(axis=0), atol=0.05)
+
+
+def test_every_stroke_is_found(slide, slide_file, tmp_path):
+    strokes = np.zeros(slide.shape[:2], np.uint8)
+    strokes[5, 5:9], strokes[2100, 2040:2060] = 4, 7
+    PIL.Image.fromarray(strokes).save(tmp_path / "strokes.png")
+    colours, ids = tiles.summarise_large(slide_file, strokes=tmp_path / "strokes.png").painted
+    assert np.array_equal(ids, strokes[strokes > 0])
+    assert np.allclose(255 * colours, slide[strokes > 0], atol=0.01)
+
+
+def test_a_corrupt_tile_is_named_and_leaves_no_mask(slide_file, model, tmp_path):
+    data = bytearray(slide_file.read_bytes())
+    with tifffile.TiffFile(slide_file) as file:
+        start = file.pages[0].dataoffsets[89]
+    data[start : start + 500] = bytes(500)
+    (tmp_path / "a.tif").write_bytes(data)
+    with pytest.raises(segment.InputError, match=r"^a\.tif: the tile .* x=2160, y=1920 is corrupt"):
+        label(tmp_path / "a.tif", model, tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.tif"]
+
+
+def test_an_interrupted_run_leaves_no_mask(slide_file, model, tmp_path):
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        label(slide_file, model, tmp_path, tick=interrupt)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_clean_up_that_looks_too_far_is_refused(slide_file, model, tmp_path):
+    with pytest.raises(segment.SettingsError, match="min-size"):
+        label(slide_file, model.with_cleanup(min_size=50_000), tmp_path)
