@@ -1,26 +1,32 @@
 """Results folders for programs that hold their images in memory, such as the panel."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segment import tiles
+from segment.arrays import LazyImage
 from segment.batch.drafts import Drafts, Recipe
 from segment.batch.folder import open_folder
 from segment.batch.ledger import Inputs, Ledger
-from segment.batch.plan import choose_stems, make_plan, stamp_inputs
+from segment.batch.plan import choose_stems, make_plan
 from segment.batch.recount import recount_task
 from segment.batch.sources import Source, absolute
+from segment.batch.stamps import Stamp, digest_of
 from segment.batch.update import Outcome, Update, others_in_the_way, retire_orphans
-from segment.batch.wanted import Presentation, wanted_state
-from segment.batch.work import measure_and_draw
-from segment.batch.workers import start_workers
+from segment.batch.wanted import Presentation, refuse_exports, wanted_state
+from segment.batch.work import measure_and_draw, measure_large
+from segment.batch.workers import Cancelled, Progress, Workers, start_workers
 from segment.errors import SettingsError
 from segment.model import Result
 from segment.outputs.masks import write_ids
-from segment.outputs.measurement import Scale
+from segment.outputs.measurement import Measurement, Scale
 from segment.outputs.measuring import with_labels
 
 _BY_HAND = "edited"  # as a digest it matches no file, so such a mask is never deleted
@@ -31,10 +37,13 @@ def export_result(
     folder: str | Path,
     *,
     labels: NDArray[Any] | None = None,
-    name: str | None = None,
+    name: str = "image",
+    regions: Any = None,
     exports: Sequence[str] = (),
     pixel_size: Scale = None,
     background: Sequence[int | str] = (),
+    progress: Progress | None = None,
+    cancel: Event | None = None,
 ) -> Outcome:
     """Write one result to a results folder, as the command would.
 
@@ -42,40 +51,73 @@ def export_result(
     ----------
     labels : ndarray, optional
         The result's labels after they were corrected by hand.
-    name : str, optional
+    name : str
         What to call an image that was not read from a file.
-    exports, pixel_size, background
+    regions : array, optional
+        The mask that the image was labelled with.
+    exports, pixel_size, background, progress, cancel
         As for `segment_files`.
     """
     presentation = Presentation(exports=exports, pixel_size=pixel_size, background=background)
-    is_edited = labels is not None and not np.array_equal(labels, result.labels)
-    if labels is not None:
-        result = with_labels(result.image, labels, result.model)
     file, model = result.image.path, result.model
     file = absolute(file) if file and file.exists() else None
     name = file.name if file else (name or "image").replace("/", "_").replace("\\", "_")
+    if isinstance(result.image, LazyImage):
+        refuse_exports(name, [*exports, *["edited labels"] * (labels is not None)])
+    written = None
+    if labels is not None and not np.array_equal(labels, result.labels):
+        result, written = with_labels(result.image, labels, model), _BY_HAND
     path = Path(folder).resolve()
-    with open_folder(path) as results, start_workers() as workers:
-        plan = make_plan([Source(name, file or path / ".segment" / name)], results)
-        source, earlier = plan.entries[0]
+    outcome = Outcome(folder=path, model=model, cancelled=True)
+    with (
+        suppress(Cancelled),
+        open_folder(path, progress, cancel) as results,
+        start_workers(progress=progress, cancel=cancel) as workers,
+    ):
+        plan = make_plan([Source(name, file or results.ledger.scratch / name)], results)
+        (name, *_), earlier = plan.entries[0]
         wanted = wanted_state(results.state, model, model.settings, presentation)
         wanted.is_batch |= bool(plan.others)
         if plan.others and wanted.identity != results.state.identity:
-            raise SettingsError(others_in_the_way(results, plan.others) + "; choose another folder")
+            raise SettingsError(f"{others_in_the_way(results, plan.others)}; choose another folder")
         results.refuse_foreign(wanted.own_files)
+
         recipe = Recipe.of(path, wanted, model, model.settings)
-        drafts = Drafts(recipe, choose_stems([source.name], plan.others)[source.name])
-        mask = drafts.name_of(write_ids(drafts.mask_base, result.labels, result.image))
-        measurement = measure_and_draw(source.name, result, None, drafts)
-        inputs = stamp_inputs(source, path) if file else Inputs()
-        outcome = Outcome(folder=path, model=model, labelled=1)
+        drafts = Drafts(recipe, choose_stems([name], plan.others)[name])
+        measurement, mask = _draft(name, result, regions, drafts, workers)
+        inputs = Inputs(Stamp.of(file, path) if file else None, _keep(regions, results.ledger))
         retire_orphans(results, plan.orphans, outcome)
         update = Update(results, wanted, outcome, [earlier] if earlier else plan.remasked)
-        written = _BY_HAND if is_edited else None
         update.commit(drafts.finish(measurement, model, inputs, mask, written=written))
         tasks = [task for each in plan.others for task in recount_task(each, update, recipe)]
         update.run(tasks, workers)
-        return update.finish()
+        update.finish()
+        outcome.labelled, outcome.cancelled = 1, False
+    return outcome
+
+
+def _draft(
+    name: str, result: Result, regions: Any, drafts: Drafts, workers: Workers
+) -> tuple[Measurement, str]:
+    if isinstance(result.image, LazyImage):
+        mask, tick = Path(f"{drafts.mask_base}.tif"), partial(workers.report, "Labelling")
+        counted = tiles.write_labels(result.image, result.model, mask, mask=regions, tick=tick)
+        return measure_large(name, counted, result.model, drafts), drafts.name_of(mask)
+    mask = write_ids(drafts.mask_base, result.labels, result.image)
+    regions = None if regions is None else np.asarray(regions)
+    return measure_and_draw(name, result, regions, drafts), drafts.name_of(mask)
+
+
+def _keep(regions: Any, ledger: Ledger) -> Stamp | None:
+    """Give `regions` a file, so that they can be counted by again."""
+    if not isinstance(regions, np.ndarray):
+        return None
+    import tifffile
+
+    draft = ledger.scratch / "regions.tif"
+    ids = regions.view(np.uint8) if regions.dtype == bool else regions
+    tifffile.imwrite(draft, ids, photometric="minisblack", compression="zlib")
+    return Stamp.of(draft.replace(ledger.hidden / f"{digest_of(draft)[:24]}.tif"), ledger.path)
 
 
 def is_results_folder(path: str | Path) -> bool:

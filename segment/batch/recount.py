@@ -9,12 +9,13 @@ from segment.batch.folder import open_folder
 from segment.batch.ledger import Ledger, Record
 from segment.batch.plan import locate
 from segment.batch.update import Outcome, Update, listed, withdraw_tables
-from segment.batch.wanted import Presentation, background_ids
+from segment.batch.wanted import Presentation, background_ids, refuse_exports
 from segment.batch.work import Recount, Task
 from segment.batch.workers import Progress, start_workers
 from segment.errors import SettingsError
 from segment.model import Model
 from segment.outputs.measurement import Scale
+from segment.reading import is_large
 from segment.settings import Settings
 
 
@@ -46,8 +47,10 @@ def measure_folder(
             exports=sorted({*old.exports, *exports}),
             pixel_size=pixel_size or old.pixel_size,
             background=background_ids(background or old.background, model, old.names),
-            failures={name: old.failures[name] for name in old.failures.keys() - folder.records},
         )
+        for record in folder.records.values() if exports else ():
+            if (image := locate(record.inputs.image, folder)) and is_large(image):
+                refuse_exports(record.name, exports)
         outcome = Outcome(folder=path, model=model)
         if deleted := [each for each in folder.records.values() if not folder.has(each.labels)]:
             withdraw_tables(folder)

@@ -130,11 +130,14 @@ class Update:
             self.begin()
         if folder.state.identity is None:
             return outcome
-        if self.has_begun or folder.state.identity == self.wanted.identity:
-            folder.state.failures = self.wanted.failures | outcome.failures
-        elif folder.records:
-            outcome.notes.append(f"{folder.path} still holds the results of an earlier run")
         names = sorted(folder.records.keys() - self.uncounted)
+        if folder.state.identity == self.wanted.identity:
+            failures = self.wanted.failures | outcome.failures
+            folder.state.failures = {
+                name: failures[name] for name in sorted(failures.keys() - names)
+            }
+        if names and not self.has_begun:
+            outcome.notes.append(f"{folder.path} still holds the results of an earlier run")
         overview = self._publish_tables(names)
         if self.has_begun:
             outcome.overview = overview

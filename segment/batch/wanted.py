@@ -59,6 +59,15 @@ def wanted_state(
     )
 
 
+def refuse_exports(name: str, exports: Sequence[str]) -> None:
+    """Say, before any work, that an image too large for memory can have none of `exports`."""
+    if exports:
+        raise SettingsError(
+            f"{name} is read tile by tile, and these cannot be made that way: "
+            f"{', '.join(exports)}; leave them out"
+        )
+
+
 def identity_of(model: Model) -> str:
     """Return a digest of all that decides a model's labels: the names of its classes do not."""
     return digest_of_text(model.with_cleanup(names=()).to_json())

@@ -42,7 +42,7 @@ def add_settings_flags(parser: argparse.ArgumentParser) -> None:
     add("--method", choices=names, metavar="NAME", help=", ".join(names))
     for name, meaning in {
         "space": "the colour space",
-        "trim": "trim by colour and isolation, or by colour alone",
+        "trim": "what marks noise (spatial is both of the others)",
         "scale": "scale each channel first",
         "refine": "reassign the pixels after the fit",
         "choose_k": "find the number of classes by this index",

@@ -76,7 +76,7 @@ def _trimming(overview: Overview, model: Model | None) -> Iterator[str]:
         count = f"{len(patches)} patches, the largest" if len(patches) > 1 else "a patch"
         yield f"  {name}: {count} of {patches[0].pixels:,} pixels, colour {patches[0].colour}"
     if len(overview.patches) > MOST_NAMED:
-        yield f"  and {len(overview.patches) - MOST_NAMED} more images, in the report"
+        yield f"  and in {len(overview.patches) - MOST_NAMED} more; see the report"
     yield f"If they are real things, add another class for them{_one_more(model)} or lower --alpha."
 
 
@@ -92,10 +92,10 @@ def _fit(overview: Overview) -> Iterator[str]:
     images = ", ".join(f"{each.name} ({each.times_usual:.1f})" for each in named)
     if poor:
         rest = f" and {len(poor) - len(named)} more" if len(poor) > len(named) else ""
-        yield f"Poor fit, in times the usual distance from the model: {images}{rest}."
+        yield f"Poor fit, in times the usual distance: {images}{rest}."
         yield "Look at the overlays: the light or the subject may have changed."
     elif named:
-        yield f"Worst fit, in times the usual distance from the model: {images}."
+        yield f"Worst fit, in times the usual distance: {images}."
 
 
 def _for_scripts(outcome: Outcome, command: str | None) -> dict[str, Any]:

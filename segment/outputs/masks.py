@@ -1,17 +1,19 @@
 """Files of ids, whose palette makes them visible in any viewer."""
 
+import struct
+import zlib
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image as Pillow
 
 from segment.image import Image, PixelSize
 from segment.outputs.palette import PALETTE
 
 LARGEST_PNG = 89_000_000  # pixels; Pillow takes a larger PNG for an attack
-_RUN_LENGTHS_ONLY = 3  # zlib's Z_RLE: on ids, both faster and smaller than its default
+_GREY, _INDEXED = 0, 3  # PNG colour types
 
 
 def write_ids(
@@ -27,11 +29,23 @@ def write_ids(
         tifffile.imwrite(path, ids, imagej=True, **options)
         return path
     path = Path(f"{base}.png")
-    picture = Pillow.fromarray(ids)
-    if palette is not None:
-        picture.putpalette(palette.tobytes())
-    picture.save(path, compress_level=1, compress_type=_RUN_LENGTHS_ONLY)
+    path.write_bytes(_png(ids, palette))
     return path
+
+
+def _png(ids: NDArray[np.uint8], palette: NDArray[np.uint8] | None) -> bytes:
+    """Encode ids three times as fast as Pillow, for which a mask costs as much as its photo."""
+    height, width = ids.shape
+    rows = bytearray(height * (1 + width))  # each opens with its filter: 0, none
+    np.frombuffer(rows, np.uint8).reshape(height, -1)[:, 1:] = ids
+    kind = _GREY if palette is None else _INDEXED
+    chunks = [b"IHDR" + struct.pack(">IIBBxxx", width, height, 8, kind)]
+    chunks += [] if palette is None else [b"PLTE" + palette.tobytes()]
+    chunks += [b"IDAT" + imagecodecs.zlibng_encode(rows, level=2), b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
 
 
 def needs_tiff(image: Image) -> bool:

@@ -3,22 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from statistics import median
-from typing import NamedTuple
 
 from segment.outputs.measurement import LostPatch, Measurement, Scale
+from segment.outputs.oddness import Misfit, rank, traits_of
 from segment.settings import TRIMMED
-
-POOR_FIT = 2.0  # times the usual distance from the model
-
-
-class Misfit(NamedTuple):
-    name: str
-    times_usual: float
-
-    @property
-    def is_poor(self) -> bool:
-        return self.times_usual >= POOR_FIT
 
 
 @dataclass
@@ -66,7 +54,7 @@ def with_trimmed(classes: dict[int, str]) -> dict[int, str]:
 
 def overview_of(measurements: Iterable[Measurement], scale: Scale) -> Overview:
     overview = Overview()
-    misfits = {}
+    traits = {}
     for each in measurements:
         overview.images += 1
         overview.classes |= each.classes
@@ -79,19 +67,12 @@ def overview_of(measurements: Iterable[Measurement], scale: Scale) -> Overview:
             overview.uncalibrated.append(each.name)
         if each.is_edited:
             overview.edited.append(each.name)
-        if each.misfit is not None:
-            misfits[each.name] = each.misfit
+        if found := traits_of(each):
+            traits[each.name] = found
         if each.patches:
             overview.patches[each.name] = each.patches
-    overview.worst = _ranked(misfits)
+    overview.worst = rank(traits)
     overview.patches = dict(
         sorted(overview.patches.items(), key=lambda item: -sum(lost.pixels for lost in item[1]))
     )
     return overview
-
-
-def _ranked(misfits: dict[str, float]) -> list[Misfit]:
-    # Odd images in the pool raise the model's own figure, so the median image may be the norm.
-    usual = min(1.0, median(misfits.values()) or 1.0) if misfits else 1.0
-    ranked = sorted(misfits.items(), key=lambda item: -item[1])
-    return [Misfit(name, misfit / usual) for name, misfit in ranked]

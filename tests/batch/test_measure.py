@@ -1,0 +1,101 @@
+"""Masks corrected by hand, on disk or in memory."""
+
+import shutil
+
+import numpy as np
+import pytest
+from folders import FLAT, contents, ids_in, leaf, paint, pixels, save, table
+from PIL import Image
+
+import segment
+
+
+@pytest.mark.parametrize("form", ["palette", "RGB", "RGBA", "reordered", "grey"])
+def test_an_edited_mask_is_counted_however_it_was_saved(run, leaves, results, form):
+    run(leaves, *FLAT, "--background", "3")
+    path, overlay = results / "leaf0_labels.png", (results / "leaf0_overlay.jpg").read_bytes()
+    paint(path, 1)
+    if form == "grey":
+        save(path, ids_in(path))
+    elif form == "reordered":
+        Image.open(path).convert("RGB").quantize(3).save(path)
+    elif form != "palette":
+        Image.open(path).convert(form).save(path)
+    edited = path.read_bytes()
+    run("measure", results)
+    assert table(results).query("edited").pixels.tolist() == [0, 150, 2300, 2350]
+    assert table(results, "areas.csv")["class 1"][0] == pytest.approx(150 / 2450)
+    assert path.read_bytes() == edited
+    assert (results / "leaf0_overlay.jpg").read_bytes() != overlay
+
+
+def test_measuring_unedited_masks_changes_nothing(run, leaves, results):
+    run(leaves, *FLAT, "--alpha", "0.02", "--pixel-size", "0.1mm", "--per-image")
+    before = contents(results)
+    run("measure", results)
+    assert contents(results) == before
+    paint(results / "leaf1_labels.png", 255, np.s_[:, 40:])
+    run("measure", results)
+    assert table(results).groupby("file").area.sum().tolist() == pytest.approx([48, 24, 48])
+
+
+def test_a_new_class_takes_the_next_id(run, leaves, results):
+    run(leaves, *FLAT)
+    paint(results / "leaf0_labels.png", 4)
+    paint(results / "leaf1_labels.png", 77)
+    save(results / "leaf2_labels.png", leaf()[1][:30])
+    run("measure", results, status=1)
+    assert "leaf1.png: its mask has the id 77" in run.err
+    assert "leaf2.png: its labels have shape (30, 80)" in run.err
+    assert table(results).pixels.tolist() == [0, 100, 2300, 2350, 50]
+
+
+def test_masks_are_counted_without_their_images(run, leaves, results):
+    run(leaves, *FLAT)
+    shutil.rmtree(leaves)
+    paint(results / "leaf0_labels.png", 1)
+    (results / "leaf1_labels.png").unlink()
+    run("measure", results)
+    assert table(results).query("label == 1").pixels.tolist() == [150, 120]
+    assert "leaf0.png" in run.err
+    assert "leaf1.png" in run.err
+    assert "not a results folder" in run("measure", results.parent, status=2).err
+
+
+def test_an_exported_result_is_what_the_command_writes(run, leaves, tmp_path):
+    image = leaves / "leaf0.png"
+    run(image, *FLAT, "--alpha", "0.02", "--export", "geojson")
+    result = segment.segment_image(image, dims=(0, 0, 0), alpha=0.02)
+    segment.export_result(result, "out", exports=["geojson"])
+    assert contents(tmp_path / "out") == contents(leaves / "leaf0_segmented")
+    assert segment.list_results("out") == [(image, tmp_path / "out/leaf0_labels.png")]
+    assert segment.is_results_folder("out")
+    assert not segment.is_results_folder(leaves)
+
+
+def test_labels_edited_in_memory_are_kept_as_edits(run, tmp_path):
+    out, regions = tmp_path / "out", np.ones((60, 80), np.int32)
+    regions[:, 40:] = 2
+    result = segment.segment_image(leaf()[0], dims=(0, 0, 0), mask=regions)
+    labels = result.labels.astype(np.int32)
+    labels[:5, :10] = 1
+    rows = segment.class_table(result.image, labels, result.model)
+    assert [row["pixels"] for row in rows] == [0, 150, 2300, 2350]
+    segment.export_result(result, out, labels=labels, name="scan", regions=regions)
+    paint(out / "scan_labels.png", 1, np.s_[:1, 70:])
+    segment.measure_folder(out)
+    assert table(out).query("label == 1").pixels.tolist() == [150, 10]
+    segment.export_result(result, out, labels=labels, name="scan")
+    segment.export_result(result, out, name="scan")
+    assert pixels(out, "scan", 1) == 100
+    assert (ids_in(out / "earlier_results/2/scan_labels.png") == labels).all()
+
+
+def test_a_lazy_result_is_exported_tile_by_tile(tmp_path):
+    array = pytest.importorskip("dask.array")
+    result = segment.segment_image(array.from_array(leaf()[0]), dims=(0, 0, 0))
+    with pytest.raises(segment.SettingsError, match="tile by tile"):
+        segment.export_result(result, tmp_path / "out", exports=["rois"])
+    segment.export_result(result, tmp_path / "out")
+    assert (segment.read_labels(tmp_path / "out/image_labels.tif") == leaf()[1]).all()
+    assert pixels(tmp_path / "out", "image", 1) == 100
