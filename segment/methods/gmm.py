@@ -11,11 +11,12 @@ from segment.methods import class_count
 from segment.methods.cells import quantise
 from segment.methods.gaussians import Gaussians, expect, maximise, memberships_of
 from segment.methods.lloyd import kmeans, random_points
-from segment.methods.representatives import CELLS, point_flats
+from segment.methods.representatives import point_flats
 from segment.model.shapes import Components, Fit
 from segment.options import option
 from segment.settings import Settings
 
+CELLS = 2_000
 STARTS = 5
 _ROUNDS = 200
 _TOLERANCE = 1e-4

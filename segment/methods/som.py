@@ -74,6 +74,8 @@ def _pull(nodes: Floats, drawn: Floats, apart: Labels, rates: Floats, radii: Flo
             if square < least:
                 winner, least = node, square
         for node in range(len(nodes)):
-            pull = rates[step] * np.exp(-apart[winner, node] / (2 * radii[step] ** 2))
-            for axis in range(len(point)):
-                nodes[node, axis] += pull * (point[axis] - nodes[node, axis])
+            exponent = apart[winner, node] / (2 * radii[step] ** 2)
+            if exponent < 40:  # any further, and the pull is lost in rounding
+                pull = rates[step] * np.exp(-exponent)
+                for axis in range(len(point)):
+                    nodes[node, axis] += pull * (point[axis] - nodes[node, axis])

@@ -1,6 +1,7 @@
 """The number of classes of an image, by elbow, silhouette, gap statistic or gap test."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,9 +11,12 @@ from segment.distances.points import Floats, Labels
 from segment.fitting.assembly import voters_of
 from segment.methods import dhclus
 from segment.methods.division import Node
+from segment.methods.lloyd import kmeans_labels
 from segment.methods.representatives import SAMPLE, pooled, sampled
 from segment.selection.curves import Curve, elbow_curve, gap_statistic, silhouette_curve
 from segment.settings import Settings
+
+_GAP_STARTS = 4
 
 
 def choose_k(cloud: Cloud, settings: Settings) -> Settings:
@@ -35,7 +39,8 @@ def evidence(cloud: Cloud, settings: Settings) -> Curve | Node:
         return dhclus.fit(points, weights, settings, options).details["tree"]
     if settings.choose_k == "gap":
         sample = sampled(points, weights, SAMPLE, np.random.default_rng(settings.seed))
-        return gap_statistic(sample, seed=settings.seed)
+        quick = partial(kmeans_labels, seed=settings.seed, starts=_GAP_STARTS)
+        return gap_statistic(sample, quick, seed=settings.seed)
 
     def by_method(cells: Floats, k: int) -> Labels:
         fixed = replace(settings, k=k, choose_k=None)

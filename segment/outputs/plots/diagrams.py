@@ -48,8 +48,9 @@ def plot_tree(root: Node, labels: ArrayLike | None = None, *, ax: Any = None) ->
         ax.text(x, -depth, _node_text(node), ha="center", va="center", size=font, bbox=box)
         return x
 
-    ax.plot(draw(root, 0), 0)
-    ax.margins(0.12)
+    draw(root, 0)
+    lowest = min(text.get_position()[1] for text in ax.texts)
+    ax.set(xlim=(-0.6, len(places) - 0.4), ylim=(lowest - 0.4, 0.4))
     ax.set_axis_off()
     return ax
 
@@ -99,5 +100,5 @@ def _node_text(node: Node) -> str:
     lines = [f"{len(node.members)} points"]
     lines += [f"{name} {value:.2g}" for name, value in node.parameters.items()]
     if node.gaps and node.error:
-        lines.append(f"gain {(node.gaps[1] - node.gaps[0]) / node.error:.1f} s")
+        lines.append(f"gap {(node.gaps[1] - node.gaps[0]) / node.error:+.1f} SE")
     return "\n".join(lines)

@@ -93,6 +93,7 @@ def _plot_colours(
         labels.astype(np.intp) - 1,
         model.flats,
         dimensions=dimensions,
+        flat_labels=[label - 1 for label in model.classifier.ids],
         names={label - 1: model.name(label) for label in model.labels},
         columns=columns or [f"channel {index + 1}" for index in range(channels)],
         ax=ax,

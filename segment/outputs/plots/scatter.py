@@ -21,6 +21,7 @@ def plot_cloud(
     flats: Sequence[Flat] = (),
     *,
     dimensions: int = 2,
+    flat_labels: Sequence[int] = (),
     names: Mapping[int, str] | None = None,
     columns: Sequence[str] = (),
     ax: Any = None,
@@ -28,6 +29,7 @@ def plot_cloud(
     """Draw (n, p) `points` in 2 or 3 `dimensions`, coloured by label, those labelled -1 black.
 
     Points with more columns are seen along their main axes; one column gives a histogram.
+    Flat j has the colour of label j, or of ``flat_labels[j]``.
     `names` maps labels to the legend's text, and `columns` names the coordinates.
     """
     points, labels = checked_points(points), np.asarray(labels).astype(np.intp)
@@ -43,15 +45,15 @@ def plot_cloud(
         ax.set(xlabel=columns[0], ylabel="points")
     else:
         shown = np.random.default_rng(0).permutation(len(points))[:MOST_SHOWN]
-        _scatter(ax, points[shown], labels[shown], flats, dimensions, columns)
+        view = _scatter(ax, points[shown], labels[shown], dimensions, columns)
+        _draw_flats(ax, points[shown][labels[shown] >= 0], tuple(flats), flat_labels, view)
     if len(used) <= _MOST_IN_LEGEND:
         _legend(ax, used.tolist(), names or {})
     return ax
 
 
-def _scatter(
-    ax: Any, points: Floats, labels: Any, flats: Sequence[Flat], dimensions: int, columns: list[str]
-) -> None:
+def _scatter(ax: Any, points: Floats, labels: Any, dimensions: int, columns: list[str]) -> Floats:
+    """Draw the points, and return the (p, dimensions) matrix that projected them."""
     view = np.eye(points.shape[1])
     if len(varying := np.flatnonzero(np.ptp(points, axis=0))) == dimensions:
         view, columns = view[:, varying], [columns[index] for index in varying]
@@ -66,12 +68,7 @@ def _scatter(
     ax.set(**dict(zip(("xlabel", "ylabel", "zlabel"), columns, strict=False)))
     if dimensions == 3:
         ax.computed_zorder = False
-    if len(flats):
-        points, labels = points[labels >= 0], labels[labels >= 0]
-        nearest = Components.of_flats(tuple(flats)).classify(points)
-        for index in np.unique(nearest):
-            colour = colour_of(int(np.bincount(labels[nearest == index]).argmax()))
-            _draw_flat(ax, _outline(flats[index], points[nearest == index]) @ view, colour)
+    return view
 
 
 def _outline(flat: Flat, members: Floats) -> Floats:
@@ -84,18 +81,27 @@ def _outline(flat: Flat, members: Floats) -> Floats:
     return flat.centre + np.where(corners, high, low) @ basis
 
 
-def _draw_flat(ax: Any, outline: Floats, colour: str) -> None:
-    if len(outline) == 1:
-        ax.plot(*outline.T, "X", color=colour, markeredgecolor="black", markersize=12, zorder=5)
-    else:
-        ax.plot(*outline.T, color="black", linewidth=4, zorder=4)
-        ax.plot(*outline.T, color=colour, linewidth=2, zorder=5)
+def _draw_flats(
+    ax: Any, points: Floats, flats: tuple[Flat, ...], labels: Sequence[int], view: Floats
+) -> None:
+    if not flats:
+        return
+    nearest = Components.of_flats(flats).classify(points)
+    for index in np.unique(nearest):
+        outline = (_outline(flats[index], points[nearest == index]) @ view).T
+        colour = colour_of(labels[index] if labels else index)
+        if flats[index].dim:
+            ax.plot(*outline, color="black", linewidth=4, zorder=4)
+            ax.plot(*outline, color=colour, linewidth=2, zorder=5)
+        else:
+            ax.plot(*outline, "X", color=colour, markeredgecolor="black", markersize=12, zorder=5)
 
 
 def _legend(ax: Any, labels: list[int], names: Mapping[int, str]) -> None:
     from matplotlib.patches import Patch
 
     texts = [names.get(label, "trimmed" if label < 0 else f"cluster {label}") for label in labels]
-    legend = ax.legend([Patch(color=colour_of(label)) for label in labels], texts, loc="upper left")
+    beside = {"loc": "upper left", "bbox_to_anchor": (1.12 if ax.name == "3d" else 1, 1)}
+    legend = ax.legend([Patch(color=colour_of(label)) for label in labels], texts, **beside)
     for text in legend.get_texts():
         text.set_parse_math(False)
