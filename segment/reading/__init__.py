@@ -6,4 +6,12 @@ from segment.reading.labels import read_labels
 from segment.reading.profiles import to_profile
 from segment.reading.stored import Header
 
-__all__ = ["Header", "is_image_file", "is_large", "read_header", "read_image", "read_labels", "to_profile"]
+__all__ = [
+    "Header",
+    "is_image_file",
+    "is_large",
+    "read_header",
+    "read_image",
+    "read_labels",
+    "to_profile",
+]

@@ -1,6 +1,5 @@
 """Turn stored samples into colours, and find which pixels count. Each pixel stands alone."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from segment.reading.profiles import cmyk_to_rgb
 
 BAND = 1 << 16  # pixels at a time, so that temporary arrays stay in the cache
+PROFILED_BAND = 1 << 22  # more, because each call prepares the profile anew
 
 Colour = Literal["direct", "inverted", "palette", "cmyk", "lab", "ycbcr"]
 Valid = NDArray[np.bool_] | None
@@ -54,7 +54,8 @@ class Encoding:
                 pixels = flat.reshape(-1)[: len(flat) * channels].reshape(-1, channels)
             else:
                 pixels = np.empty((len(flat), channels), dtype)
-        for band in _bands(len(flat)):
+        step = PROFILED_BAND if self.inks else BAND
+        for band in (slice(start, start + step) for start in range(0, len(flat), step)):
             if valid is not None:
                 valid[band] = self._counts(flat[band])
             if converts:
@@ -117,10 +118,6 @@ class Encoding:
         return colours
 
 
-def _bands(length: int) -> Iterator[slice]:
-    return (slice(start, start + BAND) for start in range(0, length, BAND))
-
-
 def _is_opaque(alpha: NDArray[Any]) -> NDArray[np.bool_]:
     """Count a soft edge from half-way, which keeps its area."""
     if alpha.dtype.kind == "f":
@@ -139,7 +136,8 @@ def _lab_to_rgb(lab: NDArray[Any]) -> NDArray[Any]:
     """Convert TIFF's CIELAB, whose a and b are signed, to sRGB in 0..1."""
     import cv2
 
-    size = lab.dtype.itemsize
-    scaled = lab.view(f"i{size}").astype(np.float32) / 256 ** (size - 1)
-    scaled[:, 0] = lab[:, 0] * (100 / np.iinfo(lab.dtype).max)
+    size, scaled = lab.dtype.itemsize, lab.astype(np.float32)
+    if lab.dtype.kind != "f":
+        scaled[:, 0] *= 100 / np.iinfo(lab.dtype).max
+        scaled[:, 1:] = lab.view(f"i{size}")[:, 1:] / 256 ** (size - 1)
     return cv2.cvtColor(scaled[np.newaxis], cv2.COLOR_Lab2RGB)[0]

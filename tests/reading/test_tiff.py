@@ -182,6 +182,8 @@ def test_white_may_be_zero(path):
 def test_lab_and_ycbcr_become_rgb(path):
     lab = cv2.cvtColor(RGB, cv2.COLOR_RGB2Lab) - np.uint8([0, 128, 128])
     assert np.abs(round_trip(path, lab, photometric="cielab").pixels - RGB.astype(int)).mean() < 1.5
+    lab = cv2.cvtColor(RGB / np.float32(255), cv2.COLOR_RGB2Lab)
+    assert np.abs(round_trip(path, lab, photometric="cielab").pixels - RGB / 255).mean() < 0.005
     PIL.Image.fromarray(RGB).convert("YCbCr").save(path)
     assert np.abs(read_image(path).pixels - RGB.astype(int)).mean() < 1.5
 
