@@ -108,9 +108,11 @@ class ResultsFolder:
 
     def _refuse(self, names: Iterable[str], error: type[SegmentError]) -> None:
         for name in sorted(names):
-            if os.path.lexists(self.path / name):
+            files = (self.path / parent for parent in Path(name).parents)
+            path = next(filter(Path.is_file, files), self.path / name)
+            if os.path.lexists(path):
                 raise error(
-                    f"{self.path / name} is in the way, and segment has no record of writing it; "
+                    f"{path} is in the way, and segment has no record of writing it; "
                     "move it, or choose another folder with -o"
                 )
 

@@ -13,9 +13,9 @@ from segment.batch.ledger import MODEL
 from segment.batch.plan import Plan, choose_stems, make_plan
 from segment.batch.pooling import Pool, pool
 from segment.batch.recount import recount_task
-from segment.batch.sources import Source, absolute, default_output, find_sources
+from segment.batch.sources import Source, absolute, default_output, find_sources, unused_strokes
 from segment.batch.stamps import digest_of
-from segment.batch.update import Outcome, Update, others_in_the_way, retire_orphans
+from segment.batch.update import Outcome, Update, listed, others_in_the_way, retire_orphans
 from segment.batch.wanted import (
     Presentation,
     identity_of,
@@ -102,6 +102,8 @@ def segment_files(
     is_batch = len(sources) > 1 or sources[0].path not in map(absolute, inputs)
     path = Path(options.output or default_output(inputs)).resolve()
     outcome = Outcome(folder=path)
+    if unused := unused_strokes(sources, options.strokes):
+        outcome.notes.append(f"these strokes match no image by name: {listed(unused)}")
     seen = [path, *(source.path for source in sources if source.path.exists())]
     try:
         with (
@@ -113,6 +115,10 @@ def segment_files(
             _Run(settings, options, folder, workers, outcome).segment(sources, is_batch)
     except Cancelled:
         outcome.cancelled = True
+    except BaseException as error:
+        for note in outcome.notes:  # such as what has already been replaced
+            error.add_note(note)
+        raise
     return outcome
 
 

@@ -80,6 +80,14 @@ def find_sources(
     return [source for source in sources if source.path not in used]
 
 
+def unused_strokes(sources: Sequence[Source], strokes: str | Path | None) -> list[str]:
+    """Return the files in a folder of strokes that match no image."""
+    if not strokes or not _is_folder(folder := absolute(strokes)):
+        return []
+    used = {path for source in sources for path in (source.path, source.mask, source.strokes)}
+    return [path.name for path in _walk(folder, set()) if path not in used]
+
+
 def default_output(inputs: Sequence[str | Path]) -> Path:
     """Return the results folder for `inputs`: beside a single one, or else ``./segmented``."""
     paths = {absolute(path) for path in inputs}

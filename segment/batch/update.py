@@ -120,6 +120,7 @@ class Update:
         folder.save()
         if model := self.outcome.model:
             folder.publish(MODEL, model.save)
+        self._note_moves()
         self.has_begun = True
 
     def finish(self) -> Outcome:
@@ -175,6 +176,12 @@ class Update:
             )
         return overview
 
+    def _note_moves(self) -> None:
+        if moved := self.folder.edits_set_aside:
+            aside = self.folder.aside
+            self.outcome.notes.append(f"moved what you had edited to {aside}: {listed(moved)}")
+            moved.clear()
+
     def _add_notes(self) -> None:
         folder, notes = self.folder, self.outcome.notes
         if self.without_image:
@@ -184,8 +191,7 @@ class Update:
             )
         if folder.state.pixel_size and (names := self.outcome.overview.uncalibrated):
             notes.append(f"no areas, for want of a dpi tag: {listed(names)}")
-        if moved := folder.edits_set_aside:
-            notes.append(f"moved what you had edited to {folder.aside}: {listed(moved)}")
+        self._note_moves()
         if left := folder.edited(folder.state.files):
             notes.append(f"left as you have edited it: {listed(left)}")
         if MODEL in left:

@@ -1,5 +1,6 @@
 """Map a function over files, on this machine's threads or on a cluster."""
 
+import errno
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -136,8 +137,12 @@ def _attempt(function: Callable[..., Value], threads: int, *arguments: Any) -> V
     try:
         with limit_threads(threads):
             return function(*arguments)
-    except (OSError, Cancelled):
+    except Cancelled:
         raise
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        return Failure("the names of its results would be too long; shorten its name")
     except SegmentError as error:
         return Failure(str(error))
     except MemoryError:

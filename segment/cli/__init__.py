@@ -9,6 +9,7 @@ from segment.errors import SegmentError, SettingsError
 
 SUBCOMMANDS = ("compare", "measure", "score", "gui")
 SOME_INPUT_FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+_CARRIES_ON = "the same command carries on from here"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,16 +19,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(import_module(f"segment.cli.{name}").main(arguments))
     except SegmentError as error:
-        say(str(error))
+        _explain(error, str(error))
         return WRONG_CALL if isinstance(error, SettingsError) else SOME_INPUT_FAILED
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        say(f"{where}{error.strerror or error}")
+        where = error.filename2 or error.filename or "writing failed"
+        _explain(error, f"{where}: {error.strerror or error}; mend that, and {_CARRIES_ON}")
         return SOME_INPUT_FAILED
-    except KeyboardInterrupt:
-        say("interrupted; the same command carries on from here")
+    except KeyboardInterrupt as error:
+        _explain(error, f"interrupted; {_CARRIES_ON}")
         # A plain exit would wait for the threads, and all that they hold is scratch.
         os._exit(INTERRUPTED)
+
+
+def _explain(error: BaseException, message: str) -> None:
+    """Say what had been done before `error`, and then `message`."""
+    for line in [*getattr(error, "__notes__", ()), message]:
+        say(line)
 
 
 def say(message: str) -> None:
@@ -36,5 +43,7 @@ def say(message: str) -> None:
 
 
 def printable(text: str) -> str:
-    """Spell out what a terminal would act on, such as a line break in a file's name."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    """Spell out what a terminal would act on or cannot show, such as a line break in a name."""
+    text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

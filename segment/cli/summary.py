@@ -9,7 +9,7 @@ from segment.batch.update import Outcome, listed
 from segment.cli import SOME_INPUT_FAILED, printable, say
 from segment.model import Model
 from segment.outputs.overview import Overview
-from segment.outputs.palette import hex_colour
+from segment.outputs.palette import colour_name, hex_colour
 from segment.settings import TRIMMED
 
 MOST_NAMED = 3
@@ -25,7 +25,7 @@ def conclude(outcome: Outcome, *, as_json: bool, command: str | None = None) -> 
         print(json.dumps(_for_scripts(outcome, command), indent=2))
     elif outcome.overview.images:
         for line in _for_people(outcome, command):
-            print(printable(line))
+            print(printable(line.rstrip()))
     return SOME_INPUT_FAILED if outcome.failures else 0
 
 
@@ -51,11 +51,12 @@ def _for_people(outcome: Outcome, command: str | None) -> Iterator[str]:
 
 def _class_table(overview: Overview, model: Model | None) -> Iterator[str]:
     width = max(map(len, overview.rows.values()))
-    yield f" id  {'class':{width}}    share  {'pixels':>13}  {'colour' if model else ''}".rstrip()
+    yield f" id  {'class':{width}}    share  {'pixels':>13}  shown as  {'mean colour' * bool(model)}"
     for label, name in overview.rows.items():
         if label != TRIMMED or overview.pixels[label]:
             figures = f"{overview.share(label):7.2%}  {overview.pixels[label]:13,}"
-            yield f"{label:3}  {name:{width}}  {figures}  {_colour(model, label) or ''}".rstrip()
+            colours = f"{colour_name(label):8}  {_colour(model, label) or ''}"
+            yield f"{label:3}  {name:{width}}  {figures}  {colours}"
 
 
 def _colour(model: Model | None, label: int) -> str | None:

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from segment.settings import EXCLUDED, TRIMMED
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-_FIRST = ("0072b2", "e69f00", "009e73", "cc79a7", "f0e442", "56b4e9", "d55e00")
+_FIRST = {
+    "blue": "0072b2",
+    "orange": "e69f00",
+    "green": "009e73",
+    "pink": "cc79a7",
+    "yellow": "f0e442",
+    "sky blue": "56b4e9",
+    "red": "d55e00",
+}
 _GOLDEN_RATIO = 0.618034
 
 
@@ -20,13 +28,19 @@ def _palette() -> NDArray[np.uint8]:
         for label in range(256)
     ]
     palette = np.round(255 * np.array(colours)).astype(np.uint8)
-    palette[1 : len(_FIRST) + 1] = [list(bytes.fromhex(colour)) for colour in _FIRST]
+    palette[1 : len(_FIRST) + 1] = [list(bytes.fromhex(colour)) for colour in _FIRST.values()]
     palette[TRIMMED], palette[EXCLUDED] = 0, 255
     palette.flags.writeable = False
     return palette
 
 
 PALETTE = _palette()
+
+
+def colour_name(label: int) -> str:
+    """Return what to call the colour that `label` is shown in."""
+    names = ["black", *_FIRST]
+    return names[label] if label < len(names) else hex_colour(PALETTE[label])
 
 
 def hex_colour(colour: Iterable[int]) -> str:

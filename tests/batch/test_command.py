@@ -119,7 +119,8 @@ def test_strokes_are_matched_by_name_and_keep_their_ids(run, leaves, results, tm
     strokes = np.zeros((60, 80), np.uint8)
     strokes[2:5, 2:9], strokes[40:44, 20:26], strokes[22:26, 22:26] = 1, 4, 7
     save(tmp_path / "dabs/leaf1_strokes.png", strokes)
-    run(leaves, "--strokes", "dabs")
+    save(tmp_path / "dabs/lef2_strokes.png", strokes)
+    assert "match no image by name: lef2_strokes.png" in run(leaves, "--strokes", "dabs").err
     assert (ids_in(results / "leaf2_labels.png") == np.array([0, 7, 4, 1])[leaf(2)[1]]).all()
     (tmp_path / "dabs/leaf1_strokes.png").rename(tmp_path / "dabs/other.png")
     assert "matches no image" in run(leaves, "--strokes", "dabs", status=2).err

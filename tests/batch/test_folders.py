@@ -78,6 +78,15 @@ def test_a_bad_file_is_named_and_costs_only_itself(run, leaves, results):
     assert summary["images"] == table(results).file.nunique() == 3
 
 
+def test_a_name_that_its_results_cannot_have_costs_only_itself(run, leaves, results):
+    save(leaves / f"{'long' * 62}.png", leaf()[0])
+    save(leaves / "model.json/a.png", leaf()[0])
+    run(leaves, *FLAT, status=1)
+    assert "too long" in run.err
+    assert "model.json is in the way" in run.err
+    assert table(results).file.nunique() == 3
+
+
 def test_clutter_and_earlier_results_are_passed_over(run, leaves, results):
     for name in ".DS_Store", "._leaf0.png", "Thumbs.db", "notes.txt":
         (leaves / name).write_text("clutter")
