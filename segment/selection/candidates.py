@@ -37,14 +37,14 @@ class Candidate(NamedTuple):
 
 # The first wins a tie.
 FOR_COLOUR = (
+    Recipe("rgb", 0, "none"),
     Recipe("lab", 0, "none"),
     Recipe("lab", 0, "mixture"),
-    Recipe("rgb", 0, "mixture"),
+    Recipe("lab", 1, "mixture"),
     Recipe("rgb", 1, "mixture"),
     Recipe("od", 1, "gaussian"),
-    Recipe("od", 1, "mixture"),
     Recipe("chromaticity", 0, "gaussian"),
-    Recipe("ab", 0, "none"),
+    Recipe("ab", 0, "mixture"),
 )
 FOR_GREY = tuple(
     Recipe(space, 0, refine)

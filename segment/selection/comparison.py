@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from segment import methods
 from segment.cloud import Cloud
@@ -41,17 +42,24 @@ def rank_candidates(
         tried = _mixes(cloud, settings, [candidate.settings for candidate in own])
     else:
         own, (noticed, judge) = [], prepare(cloud, settings)
-        if settings.n_classes is None:
+        if settings.n_classes is None and "k" not in _unused(settings.with_defaults().method):
             settings = replace(settings, k=max(count_classes(cloud, noticed, judge), 2))
         settings = replace(settings, smooth=settings.smooth or 0)
         tried = [replace(settings, space=space) for space in _spaces(cloud, settings)]
-    for method in also:
-        methods.load(method)
-        if method != settings.method:
-            shared = replace(settings, dims=None, published=False, options={}, method="auto")
-            tried.append(replace(shared, method=method, k=settings.n_classes))
+    tried += [_with_method(settings, method) for method in also if method != settings.method]
     candidates = sorted(own + ranked(cloud, judge, tried), key=lambda each: -each.score)
     return [finished(candidate, settings, judge) for candidate in candidates]
+
+
+def _with_method(settings: Settings, method: str) -> Settings:
+    """Return what `method` can use of `settings`, with its own options at their defaults."""
+    changes: dict[str, Any] = {"dims": None, "k": settings.n_classes or 2, "options": {}}
+    changes |= dict.fromkeys(_unused(method))
+    return replace(settings, method=method, published=False, **changes)
+
+
+def _unused(method: str) -> tuple[str, ...]:
+    return tuple(getattr(methods.load(method), "UNUSED", ()))
 
 
 def _mixes(cloud: Cloud, settings: Settings, known: list[Settings]) -> list[Settings]:

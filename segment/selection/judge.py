@@ -15,6 +15,7 @@ Labels = NDArray[np.uint8]
 Values = NDArray[np.float32]
 
 RIDGE = 1e-3  # of the steps' total variance, so that a direction with only noise stays quiet
+FAINT = 0.3  # of the mean step; fainter ones are all much the same as no edge
 SMOOTHEST = 0.1  # of the mean step; anything smoother counts as this
 OUTLINE = 2  # cells; roughness narrower than twice this is an outline, not a texture
 WORST = -10.0
@@ -26,7 +27,7 @@ class Evidence(NamedTuple):
     Attributes
     ----------
     edges : float
-        The log of how much stronger the steps in colour are across class borders than on average.
+        The mean log of the steps in colour across class borders, where the average step is 1.
     hue_edges : float
         The same in chromaticity, to which a shadow is no edge.
     coherence : float
@@ -41,7 +42,7 @@ class Evidence(NamedTuple):
     texture: float
 
 
-WEIGHTS = Evidence(edges=1.0, hue_edges=0.5, coherence=0.3, texture=2.0)
+WEIGHTS = Evidence(edges=1.0, hue_edges=0.5, coherence=0.6, texture=2.0)
 
 
 class Judge:
@@ -64,9 +65,11 @@ class Judge:
         pairs = [_neighbours(each.counted) + start for each, start in starts]
         self._first, self._second = np.concatenate(pairs, axis=1)
         self._coordinates: dict[str, Values] = {}
-        self._edges = self._steps("rgb")
-        self._hue_edges = self._steps("chromaticity") if has_hue(self.colours) else self._edges
-        self._roughness = self._local_roughness()
+        steps = self._steps("rgb")
+        hue_steps = self._steps("chromaticity") if has_hue(self.colours) else steps
+        # In logs, so that a stretch of strong edge cannot carry a border that is mostly on none.
+        self._edges, self._hue_edges = np.log(steps + FAINT), np.log(hue_steps + FAINT)
+        self._roughness = self._local_roughness(steps)
 
     def labels(self, model: Model) -> Labels:
         """Return the label that `model` gives each cell."""
@@ -91,8 +94,8 @@ class Judge:
             sums = np.bincount(own, self._roughness[start:stop])
             explained += (sums**2 / np.maximum(sizes, 1)).sum() / len(labels)
         return Evidence(
-            edges=float(np.log(self._edges[crossing].mean() + 1e-3)),
-            hue_edges=float(np.log(self._hue_edges[crossing].mean() + 1e-3)),
+            edges=float(self._edges[crossing].mean()),
+            hue_edges=float(self._hue_edges[crossing].mean()),
             coherence=float(np.log(by_chance * len(self._first) / len(crossing))),
             texture=float(explained),
         )
@@ -127,11 +130,11 @@ class Judge:
         sizes: Values = np.sqrt(np.einsum("pn,pn->n", whitened, whitened))
         return sizes / sizes.mean()
 
-    def _local_roughness(self) -> NDArray[np.float64]:
+    def _local_roughness(self, steps: Values) -> NDArray[np.float64]:
         """Return the log of the mean step around each cell, standardised within each image."""
         ends, count = np.append(self._first, self._second), len(self.colours)
         degrees = np.maximum(np.bincount(ends, minlength=count), 1)
-        around = np.bincount(ends, np.tile(self._edges, 2), count) / degrees
+        around = np.bincount(ends, np.tile(steps, 2), count) / degrees
         others = np.append(self._second, self._first)
         for _ in range(OUTLINE):
             np.minimum.at(around, ends, around[others])

@@ -1,0 +1,182 @@
+"""Automatic mode and strokes against published masks, beside k-means, a mixture and a forest.
+
+python -m benchmarks.quality [scores] [held-out] [speed] [--data FOLDER]
+"""
+
+import argparse
+import time
+from collections import defaultdict
+from itertools import product
+from pathlib import Path
+
+import cv2
+import numpy as np
+from skimage.color import rgb2lab
+from skimage.feature import multiscale_basic_features
+from sklearn.cluster import KMeans
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.mixture import GaussianMixture
+
+import segment
+from benchmarks.methods import SETS, labelled, row, seconds
+from segment.fitting import fit_model
+from segment.pipeline import summarise
+from segment.selection.automatic import prepare
+from segment.selection.candidates import FOR_COLOUR, Recipe, spell_out
+
+DABS = 5
+DAB_RADIUS = 0.01  # of the long side
+BASELINE_PIXELS = 20_000
+FOREST_EVERY = 8  # the forest takes seconds an image
+
+
+def dabs(truth, seed, *, inside=True):
+    """Paint each class that covers 1%: where the brush fits, or anywhere and cut to the class."""
+    random = np.random.default_rng(seed)
+    radius = max(1, round(DAB_RADIUS * max(truth.shape)))
+    brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+    sizes = np.bincount(truth.ravel())[1:]
+    strokes = np.zeros_like(truth)
+    for label in 1 + np.flatnonzero(sizes >= 0.01 * sizes.sum()):
+        own = (truth == label).astype(np.uint8)
+        roomy = cv2.erode(own, brush)
+        centres = np.zeros_like(own)
+        places = np.flatnonzero(roomy if inside and roomy.any() else own)
+        centres.flat[random.choice(places, DABS)] = 1
+        strokes[(cv2.dilate(centres, brush) & own) > 0] = label
+    return strokes
+
+
+def forest(pixels, strokes):
+    """Follow scikit-image's example of trainable segmentation."""
+    features = multiscale_basic_features(pixels, edges=False, sigma_max=16, channel_axis=-1)
+    trees = RandomForestClassifier(50, max_depth=10, n_jobs=-1, random_state=0)
+    trees.fit(features[strokes > 0], strokes[strokes > 0])
+    return trees.predict(features.reshape(strokes.size, -1)).reshape(strokes.shape)
+
+
+def ari(labels, truth):
+    return segment.adjusted_rand_index(labels[truth > 0], truth[truth > 0])
+
+
+def sampled(image, truth):
+    chosen = np.random.default_rng(0).permutation(truth.size)[:BASELINE_PIXELS]
+    return image.pixels.reshape(-1, 3)[chosen] / 255, truth.ravel()[chosen]
+
+
+def scores_of(image, truth, k, seed):
+    colours, some = sampled(image, truth)
+    means, mixture = KMeans(k, n_init=3, random_state=0), GaussianMixture(k, random_state=0)
+    yield "k-means, RGB", ari(means.fit_predict(colours), some)
+    yield "k-means, Lab", ari(means.fit_predict(rgb2lab(colours)), some)
+    yield "Gaussian mixture, RGB", ari(mixture.fit_predict(colours * 255), some)
+    for name, keywords in {
+        "Automatic, k given": {"k": k},
+        "Automatic, k not given": {},
+        "Five dabs per class": {"strokes": dabs(truth, seed)},
+        "Five dabs, also on borders": {"strokes": dabs(truth, seed, inside=False)},
+    }.items():
+        yield name, ari(segment.segment_image(image, **keywords).labels, truth)
+
+
+def scores(data):
+    table = defaultdict(lambda: defaultdict(list))
+    for name in SETS:
+        for seed, case in enumerate(labelled(data, name)):
+            for title, score in scores_of(*case, seed):
+                table[title][name].append(score)
+    row("Mean ARI", *SETS, "Mean")
+    for title, by_set in table.items():
+        means = [np.mean(by_set[name]) for name in SETS]
+        row(title, *means, f"{np.mean(means):.3f}")
+
+
+def held_out(data):
+    """Tune the judge's weights, and then the candidates too, on four sets; score on the fifth."""
+    spaces, refinements = segment.CHOICES["space"], ("none", "gaussian", "mixture")
+    recipes = [Recipe(*each) for each in product(spaces, (0, 1), refinements)]
+    recipes = [each for each in recipes if not (each.dim and each.space in ("ab", "chromaticity"))]
+    cases = [(name, *trials(*case, recipes)) for name in SETS for case in labelled(data, name)]
+    names, evidence, agreement = map(np.array, zip(*cases, strict=True))
+    grid = list(product([1], (0, 0.25, 0.5, 1), (0, 0.15, 0.3, 0.6), (0, 1, 2, 4)))
+
+    def mean(sets, weights, pool):
+        best = np.array(pool)[(evidence[:, pool] @ weights).argmax(axis=1)]
+        reached = agreement[np.arange(len(best)), best]
+        return np.mean([reached[names == name].mean() for name in sets])
+
+    def tuned(sets, pool):
+        return max(grid, key=lambda weights: mean(sets, weights, pool))
+
+    def grown(sets, weights):
+        pool = []
+        for _ in FOR_COLOUR:
+            rest = [index for index in range(len(recipes)) if index not in pool]
+            pool.append(max(rest, key=lambda index: mean(sets, weights, [*pool, index])))
+        return pool
+
+    shipped, table = [recipes.index(each) for each in FOR_COLOUR], defaultdict(list)
+    for name in SETS:
+        others = [each for each in SETS if each != name]
+        table["Weights"].append(mean([name], tuned(others, shipped), shipped))
+        pool = grown(others, tuned(others, list(range(len(recipes)))))
+        table["Weights and candidates"].append(mean([name], tuned(others, pool), pool))
+    row("Tuned without the set", *SETS, "Mean")
+    for title, means in table.items():
+        row(title, *means, f"{np.mean(means):.3f}")
+
+
+def trials(image, truth, k, recipes):
+    """Return each recipe's evidence, and its agreement with the truth."""
+    cloud = summarise(image, preview=True)
+    settings, judge = prepare(cloud, segment.Settings())
+    models = [fit_model(cloud, each) for each in spell_out(cloud, settings, recipes, k)]
+    colours, some = sampled(image, truth)
+    evidence = [judge.evidence(judge.labels(model)) for model in models]
+    return evidence, [ari(model.classify(colours), some) for model in models]
+
+
+def speed(data):
+    times, agreement = np.zeros(2), []
+    for name in SETS:
+        for image, truth, _ in list(labelled(data, name))[::FOREST_EVERY]:
+            strokes = dabs(truth, 0)
+            start = time.perf_counter()
+            theirs = forest(image.pixels, strokes)
+            times[1] += time.perf_counter() - start
+            times[0] += _time(image, strokes=strokes)
+            ours = segment.segment_image(image, strokes=strokes).labels
+            agreement.append([ari(ours, truth), ari(theirs, truth)])
+    row(f"Strokes, {len(agreement)} images", "Seconds", "Mean ARI")
+    for title, total, mean in zip(("segment", "Forest"), times, np.mean(agreement, 0), strict=True):
+        row(title, total, mean)
+    print(f"{times[1] / times[0]:.0f} times as fast as the forest\n")
+
+    photos = [segment.read_image(path).pixels for path in sorted((data / "photos").glob("*.jpg"))]
+    row("Megapixels", "Automatic, median s", "Slowest s", "Fixed fit, median s")
+    for size, step in (((548, 365), 2), ((4243, 2828), 6)):
+        taken = []
+        for photo in photos[::step]:
+            pixels = cv2.resize(photo, size, interpolation=cv2.INTER_CUBIC)
+            taken.append([_time(pixels), _time(pixels, dims=(0, 0, 1), alpha=0.02)])
+        automatic, fixed = np.transpose(taken)
+        row(f"{np.prod(size) / 1e6:.1f}", np.median(automatic), automatic.max(), np.median(fixed))
+
+
+def _time(pixels, **keywords):
+    return seconds(lambda: segment.segment_image(pixels, **keywords))
+
+
+def main():
+    parts = {"scores": scores, "held-out": held_out, "speed": speed}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", help=f"{', '.join(parts)} (default: scores)")
+    parser.add_argument("--data", type=Path, default=Path("../shared"))
+    args = parser.parse_args()
+    for name in args.parts or ["scores"]:
+        parts[name](args.data)
+        print()
+
+
+if __name__ == "__main__":
+    main()
