@@ -22,6 +22,7 @@ from segment.settings import MAX_CLASSES
 
 SAMPLE_SIZE = 2**15
 PAINTED_PER_CLASS = 2**13
+_GATHERED = 36_000  # pixels at a time, so that their neighbours stay in the cache
 _LARGEST_VALUE = 1e15  # beyond it, squares overflow and labelling excludes the pixel
 
 
@@ -90,16 +91,20 @@ def sample_cloud(
     size: int = SAMPLE_SIZE,
     *,
     isolation: bool = True,
+    draw: int = 0,
 ) -> Cloud:
-    """Return about `size` of the `valid` pixels of `image`, divided by `white`."""
+    """Return about `size` of the `valid` pixels of `image`, divided by `white`.
+
+    Another `draw` takes other pixels, as tiles must if they are not to repeat one pattern.
+    """
     total = image.pixels.size // image.channels
     counted = total if valid is None else int(np.count_nonzero(valid))
     if valid is None:
-        positions = spread(total, size)
+        positions = spread(total, size, draw)
     elif counted < total / 16:
-        positions = np.flatnonzero(valid)[spread(counted, size)]
+        positions = np.flatnonzero(valid)[spread(counted, size, draw)]
     else:
-        positions = spread(total, size * total // counted)
+        positions = spread(total, size * total // counted, draw)
         positions = positions[valid[np.unravel_index(positions, valid.shape)]]
     colours, isolated = _gather(image, valid, positions, white, reach=int(isolation))
     weights = np.full(len(positions), counted / max(len(positions), 1))
@@ -108,7 +113,7 @@ def sample_cloud(
         if finite.sum() < len(finite) / 2:  # mostly NaN: spend the sample on the rest
             numbers = (np.abs(image.pixels) < np.float64(_LARGEST_VALUE * white / 2)).all(axis=-1)
             valid = numbers if valid is None else valid & numbers
-            return sample_cloud(image, valid, units, white, size, isolation=isolation)
+            return sample_cloud(image, valid, units, white, size, isolation=isolation, draw=draw)
         colours = colours.compress(finite, axis=1)
         isolated, weights = isolated[finite], weights[finite]
     return Cloud(colours=colours.T, isolation=isolated, weights=weights, units=units)
@@ -144,18 +149,20 @@ def sample_strokes(
     return Painted(colours[finite], ids[chosen][finite].astype(np.uint8))
 
 
-def spread(total: int, size: int) -> NDArray[np.intp]:
+def spread(total: int, size: int, draw: int = 0) -> NDArray[np.intp]:
     """Return one index from each of `size` equal runs of ``range(total)``, or all of them."""
     if total <= size:
         return np.arange(total)
+    return _spread(total, size) if size <= 2 * SAMPLE_SIZE else _spread.__wrapped__(total, size)
+
+
+@lru_cache(maxsize=8)
+def _spread(total: int, size: int) -> NDArray[np.intp]:
     edges = np.arange(size + 1) * total // size
-    return edges[:-1] + (_jitter(size) * np.diff(edges)).astype(np.intp)
-
-
-@lru_cache(maxsize=4)
-def _jitter(size: int) -> Floats:
-    """Return fixed random numbers; a regular grid would beat against a regular pattern."""
-    return np.random.default_rng(0).random(size)
+    jitter = np.random.default_rng(0).random(size)  # a regular grid would beat against a pattern
+    chosen = edges[:-1] + (jitter * np.diff(edges)).astype(np.intp)
+    chosen.flags.writeable = False
+    return chosen
 
 
 def _gather(
@@ -169,18 +176,20 @@ def _gather(
     height, width = image.shape[-2:]
     axes = channel_axes(image.channels)
     side = 2 * reach + 1
+    chunk = _GATHERED // side**2
     colours = np.empty((image.channels, len(positions)), np.float32)
     isolation = np.zeros(len(positions), np.float32)
     bounds = np.searchsorted(positions, np.arange(len(image.planes) + 1) * height * width)
     for index, plane in enumerate(image.planes):
-        for start in range(bounds[index], bounds[index + 1], 2**13):
-            part = slice(start, min(start + 2**13, bounds[index + 1]))
+        for start in range(bounds[index], bounds[index + 1], chunk):
+            part = slice(start, min(start + chunk, bounds[index + 1]))
             ys = positions[part] // width
             xs = positions[part] - ys * width
             ys -= index * height
             count = len(ys)
-            squares = np.empty((image.channels, side * side * count), np.float32)
-            pixels.gather(as_rows(plane), axes, ys, xs, reach, white, squares)
+            squares = np.zeros((image.channels, side * side * count), np.float32)
+            pixels.gather(as_rows(plane), axes, ys, xs, reach, squares)
+            squares /= np.float32(white)
             colours[:, part] = squares.reshape(image.channels, -1, count)[:, side * side // 2]
             if reach:
                 if valid is not None:
