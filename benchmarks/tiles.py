@@ -26,6 +26,10 @@ ENCODERS = {
     "jpeg": lambda tile: imagecodecs.jpeg8_encode(tile, level=85),
     "zlib": lambda tile: imagecodecs.deflate_encode(tile, level=1),
 }
+MASK_ENCODERS = {
+    "tifffile's fastest deflate": ENCODERS["zlib"],
+    "our deflate": lambda tile: imagecodecs.zlibng_encode(tile, level=2),
+}
 
 
 def canvas():
@@ -63,7 +67,7 @@ def make_slide(path, side, tile, compression):
     )
 
 
-def read_and_write(slide, mask):
+def read_and_write(slide, mask, encode):
     """The floor: decode every tile and write a mask of it, on every core. Return the seconds."""
     start = time.perf_counter()
     ids = np.digitize(np.arange(256), [80, 200]).astype(np.uint8) + 1
@@ -76,7 +80,7 @@ def read_and_write(slide, mask):
             for index in range(first, first + page.chunked[1]):
                 data = os.pread(file.filehandle.fileno(), lengths[index], offsets[index])
                 green = cv2.extractChannel(decode(data, index)[0][0], 1)
-                tiles.append(imagecodecs.deflate_encode(cv2.LUT(green, ids), level=1))
+                tiles.append(encode(cv2.LUT(green, ids)))
             return tiles
 
         rows = pool.map(row_of_tiles, range(0, len(offsets), page.chunked[1]))
@@ -117,13 +121,11 @@ def main():
         os.sync()
         command(tenth)  # compiles
         for path in (tenth, slide):
-            floor = read_and_write(path, Path(folder, "floor.tif"))
             seconds, megabytes = command(path)
-            print(
-                f"{path.stem}: {seconds:.1f} s, {seconds / floor:.2f} times reading and writing "
-                f"({floor:.1f} s); peak {megabytes:.0f} MB",
-                flush=True,
-            )
+            print(f"{path.stem}: {seconds:.1f} s, peak {megabytes:.0f} MB")
+            for name, encode in MASK_ENCODERS.items():
+                floor = read_and_write(path, Path(folder, "floor.tif"), encode)
+                print(f"  {seconds / floor:.2f} times reading and writing with {name}", flush=True)
         if args.no_cluster:
             return
         with Cluster(folder) as cluster:

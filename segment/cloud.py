@@ -153,13 +153,13 @@ def spread(total: int, size: int, draw: int = 0) -> NDArray[np.intp]:
     """Return one index from each of `size` equal runs of ``range(total)``, or all of them."""
     if total <= size:
         return np.arange(total)
-    return _spread(total, size) if size <= 2 * SAMPLE_SIZE else _spread.__wrapped__(total, size)
+    return (_spread if size <= 2 * SAMPLE_SIZE else _spread.__wrapped__)(total, size, draw)
 
 
 @lru_cache(maxsize=8)
-def _spread(total: int, size: int) -> NDArray[np.intp]:
+def _spread(total: int, size: int, draw: int) -> NDArray[np.intp]:
     edges = np.arange(size + 1) * total // size
-    jitter = np.random.default_rng(0).random(size)  # a regular grid would beat against a pattern
+    jitter = np.random.default_rng(draw).random(size)  # a regular grid beats against a pattern
     chosen = edges[:-1] + (jitter * np.diff(edges)).astype(np.intp)
     chosen.flags.writeable = False
     return chosen

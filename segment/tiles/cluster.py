@@ -37,15 +37,19 @@ def connect(address: str, paths: Sequence[Path] = ()) -> Iterator[tuple[Executor
 @contextmanager
 def _quiet_dask() -> Iterator[None]:
     """Keep Dask's tracebacks and tables of versions from burying our one line."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    import distributed  # noqa: F401 (it sets its loggers' levels on import)
+
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
+    levels = {logger: logger.level for logger in loggers}
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL + 1)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="distributed")
             yield
     finally:
-        logger.setLevel(level)
+        for logger, level in levels.items():
+            logger.setLevel(level)
 
 
 def _client(address: str) -> Any:

@@ -47,7 +47,7 @@ def encode(labels: NDArray[np.uint8], start: Place) -> Tiles:
         tile = np.full((TILE, TILE), EXCLUDED, np.uint8)
         tile[: part.shape[0], : part.shape[1]] = labels[part.rows, part.columns]
         place = start._replace(top=start.top + part.top, left=start.left + part.left)
-        tiles[place] = bytes(imagecodecs.deflate_encode(tile.tobytes(), level=1))
+        tiles[place] = bytes(imagecodecs.zlibng_encode(tile.tobytes(), level=2))
     return tiles
 
 

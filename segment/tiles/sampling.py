@@ -160,7 +160,8 @@ class _Sampler(NamedTuple):
 
     def cloud(self, request: tuple[Block, int]) -> Cloud:
         window, size = request
-        return sample_cloud(*self.read(window), self.units, self.white, size)
+        draw = window.top * self.raster.shape[-1] + window.left + window.plane
+        return sample_cloud(*self.read(window), self.units, self.white, size, draw=draw)
 
     def preview(self, window: Block) -> Any:
         from segment.selection.preview import make_preview

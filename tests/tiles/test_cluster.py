@@ -126,7 +126,7 @@ def test_an_unreachable_scheduler_is_one_line(folder, tmp_path, capfd, monkeypat
     assert f"no Dask scheduler answers at {address}" in line
 
 
-def test_a_scheduler_without_workers_or_that_dies_is_one_line(folder, tmp_path, monkeypatch):
+def test_a_scheduler_without_workers_or_that_dies_is_one_line(folder, tmp_path, monkeypatch, capfd):
     monkeypatch.setattr("segment.tiles.cluster.WORKER_SECONDS", 0.5)
     monkeypatch.setattr("segment.tiles.cluster.CONNECT_SECONDS", 2)
     with Cluster(tmp_path) as own:
@@ -141,3 +141,4 @@ def test_a_scheduler_without_workers_or_that_dies_is_one_line(folder, tmp_path, 
 
         with pytest.raises(segment.SettingsError, match="has gone"):
             segment.segment_files([folder], SETTINGS, progress=kill_midway, **options)
+    assert capfd.readouterr().err == ""

@@ -146,6 +146,12 @@ def test_a_spread_of_tiles_fits_like_the_whole(slide, slide_file, keywords):
     assert np.mean(labels == 0) == pytest.approx(np.mean(whole == 0), abs=0.005)
 
 
+def test_a_pattern_that_repeats_with_the_tiles_is_sampled_all_over(tmp_path):
+    ramp = np.arange(65536, dtype=np.uint16).reshape(256, 256)
+    tifffile.imwrite(tmp_path / "a.tif", np.tile(ramp, (8, 8)), tile=(256, 256))
+    assert len(np.unique(tiles.summarise_large(tmp_path / "a.tif").colours)) > 20_000
+
+
 def test_a_small_region_of_interest_gets_the_whole_sample(slide, slide_file, tmp_path):
     inside = np.zeros(slide.shape[:2], np.uint8)
     inside[1000:1100, 1000:1150] = 255
