@@ -15,6 +15,7 @@ from segment.colour import free_dimensions
 from segment.indices.sums import sums_of_squares
 from segment.model import Model, Result
 from segment.model.classifier import planar_copy
+from segment.outputs.display import label_cloud
 from segment.outputs.plots.canvas import SIZE
 from segment.outputs.plots.diagrams import plot_curve, plot_dendrogram, plot_map, plot_tree
 from segment.outputs.plots.scatter import MOST_SHOWN, plot_cloud
@@ -35,9 +36,7 @@ def plot_result(result: Result, *, dimensions: int = 2, ax: Any = None) -> Any:
 
 def save_plots(cloud: Cloud, model: Model, asked: Settings, folder: Path) -> list[Path]:
     """Write the cloud, what the method built and the evidence for k as PNG files in `folder`."""
-    labels = model.classify(cloud.colours)
-    if model.cutoff is not None:
-        labels[model.scores(cloud.colours, cloud.isolation) > model.cutoff] = TRIMMED
+    labels = label_cloud(cloud, model)
     draw_cloud = partial(_plot_colours, model, cloud.colours, labels, cloud.weights)
     plots: dict[str, Callable[..., Any]] = {"cloud": partial(draw_cloud, 2)}
     if free_dimensions(model.space, cloud.units.channels) >= 3:
@@ -52,7 +51,7 @@ def save_plots(cloud: Cloud, model: Model, asked: Settings, folder: Path) -> lis
         plot(ax=figure.add_subplot(projection="3d" if name == "cloud_3d" else None))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # a class name that the font cannot show
-            figure.savefig(folder / f"{name}.png", dpi=130)
+            figure.savefig(folder / f"{name}.png", dpi=130, bbox_inches="tight")
     return [folder / f"{name}.png" for name in plots]
 
 

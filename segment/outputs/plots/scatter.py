@@ -1,6 +1,6 @@
 """The cloud of points, with its flats."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from segment.distances.points import Floats, checked_labels, checked_points
 from segment.errors import SettingsError
 from segment.model.shapes import Components, Flat
+from segment.outputs.display import flat_outline
 from segment.outputs.plots.canvas import axes_or_new, colour_of
 
 MOST_SHOWN = 8_000
@@ -18,7 +19,7 @@ _MOST_IN_LEGEND = 20
 def plot_cloud(
     points: ArrayLike,
     labels: ArrayLike,
-    flats: Sequence[Flat] = (),
+    flats: Iterable[tuple[Floats, Floats]] = (),
     *,
     dimensions: int = 2,
     flat_labels: Sequence[int] = (),
@@ -29,7 +30,7 @@ def plot_cloud(
     """Draw (n, p) `points` in 2 or 3 `dimensions`, coloured by label, those labelled -1 black.
 
     Points with more columns are seen along their main axes; one column gives a histogram.
-    Flat j has the colour of label j, or of ``flat_labels[j]``.
+    Flat j, a centre and a basis, has the colour of label j, or of ``flat_labels[j]``.
     `names` maps labels to the legend's text, and `columns` names the coordinates.
     """
     points, labels = checked_points(points), np.asarray(labels).astype(np.intp)
@@ -46,7 +47,8 @@ def plot_cloud(
     else:
         shown = np.random.default_rng(0).permutation(len(points))[:MOST_SHOWN]
         view = _scatter(ax, points[shown], labels[shown], dimensions, columns)
-        _draw_flats(ax, points[shown][labels[shown] >= 0], tuple(flats), flat_labels, view)
+        kept = points[shown][labels[shown] >= 0]
+        _draw_flats(ax, kept, tuple(Flat(*each) for each in flats), flat_labels, view)
     if len(used) <= _MOST_IN_LEGEND:
         _legend(ax, used.tolist(), names or {})
     return ax
@@ -71,16 +73,6 @@ def _scatter(ax: Any, points: Floats, labels: Any, dimensions: int, columns: lis
     return view
 
 
-def _outline(flat: Flat, members: Floats) -> Floats:
-    """Return the centre, the ends of a line or the corners of a plane, spanning `members`."""
-    basis = flat.basis[:2]
-    if not len(basis):
-        return flat.centre[np.newaxis]
-    low, high = np.quantile((members - flat.centre) @ basis.T, [0.01, 0.99], axis=0)
-    corners = [[0], [1]] if len(basis) == 1 else [[0, 0], [0, 1], [1, 1], [1, 0], [0, 0]]
-    return flat.centre + np.where(corners, high, low) @ basis
-
-
 def _draw_flats(
     ax: Any, points: Floats, flats: tuple[Flat, ...], labels: Sequence[int], view: Floats
 ) -> None:
@@ -88,7 +80,7 @@ def _draw_flats(
         return
     nearest = Components.of_flats(flats).classify(points)
     for index in np.unique(nearest):
-        outline = (_outline(flats[index], points[nearest == index]) @ view).T
+        outline = (flat_outline(flats[index], points[nearest == index]) @ view).T
         colour = colour_of(labels[index] if labels else index)
         if flats[index].dim:
             ax.plot(*outline, color="black", linewidth=4, zorder=4)
@@ -101,7 +93,7 @@ def _legend(ax: Any, labels: list[int], names: Mapping[int, str]) -> None:
     from matplotlib.patches import Patch
 
     texts = [names.get(label, "trimmed" if label < 0 else f"cluster {label}") for label in labels]
-    beside = {"loc": "upper left", "bbox_to_anchor": (1.12 if ax.name == "3d" else 1, 1)}
+    beside = {"loc": "upper left", "bbox_to_anchor": (1.04 if ax.name == "3d" else 1, 1)}
     legend = ax.legend([Patch(color=colour_of(label)) for label in labels], texts, **beside)
     for text in legend.get_texts():
         text.set_parse_math(False)
