@@ -5,6 +5,7 @@ python -m benchmarks.batch [PHOTOS]
 The images are cut from the JPEGs under the folder PHOTOS, or else tiled from the samples.
 """
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -30,19 +31,24 @@ def write_images(folder, originals, count, height, width):
         Image.fromarray(photo[rows][:, columns]).save(folder / f"{index:04}.jpg", quality=90)
 
 
-def decode_and_encode(images, results):
+def decode_and_encode(images, results, decoder):
     """Return the seconds that one thread needs to read the images and write these very masks."""
     import io
 
+    import numpy as np
     import simplejpeg
     from PIL import Image
 
+    decode = {
+        "libjpeg-turbo": lambda path: simplejpeg.decode_jpeg(path.read_bytes()),
+        "Pillow": lambda path: np.asarray(Image.open(path)),
+    }[decoder]
     seconds = 0.0
     for path in sorted(images.iterdir()):
         mask = Image.open(results / f"{path.stem}_labels.png")
         mask.load()
         start = time.perf_counter()
-        simplejpeg.decode_jpeg(path.read_bytes())
+        decode(path)
         mask.save(io.BytesIO(), "PNG", compress_level=1, compress_type=3)
         seconds += time.perf_counter() - start
     return seconds
@@ -69,6 +75,7 @@ def best_run(images, results, repeats):
 def main():
     from segment.samples import SAMPLES
 
+    compileall.compile_dir(Path(__file__).parents[1] / "segment", quiet=1)
     originals = sorted(Path(sys.argv[1]).rglob("*.jpg")) if sys.argv[1:] else [*SAMPLES.values()]
     # A child's peak memory starts from its parent's, so the pixels are handled elsewhere.
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as helper:
@@ -76,14 +83,22 @@ def main():
         run(originals[0], *SETTINGS, "-o", results)  # compile
         helper.submit(write_images, images, originals, 24, 3000, 4000).result()
         seconds, peak = best_run(images, results, 3)
-        floor = min(helper.submit(decode_and_encode, images, results).result() for _ in range(2))
         print(f"24 JPEGs of 12 MP: {seconds:.2f} s and {peak:.0f} MB")
-        print(f"  {seconds / floor:.2f} times decoding and encoding on one thread ({floor:.2f} s)")
-        for count in (200, 2000):
+        for decoder in ("libjpeg-turbo", "Pillow"):
+            floor = helper.submit(decode_and_encode, images, results, decoder).result()
+            print(f"  {seconds / floor:.2f} times {decoder} and PNG on one thread ({floor:.2f} s)")
+        runs = {}
+        for count in (2, 200, 2000):
             images = Path(scratch, str(count))
             helper.submit(write_images, images, originals, count, 320, 480).result()
-            seconds, peak = best_run(images, results, 1)
-            print(f"{count} JPEGs of 0.15 MP: {1000 * seconds / count:.1f} ms each, {peak:.0f} MB")
+            runs[count] = best_run(images, results, 1 if count > 200 else 3)
+        for count in (200, 2000):
+            seconds, peak = runs[count]
+            net = (seconds - runs[2][0]) / (count - 2)
+            print(
+                f"{count} JPEGs of 0.15 MP: {1000 * seconds / count:.1f} ms each, "
+                f"{1000 * net:.1f} ms without start-up, {peak:.0f} MB"
+            )
         print(f"  again, with nothing to do: {run(images, *SETTINGS, '-o', results)[0]:.2f} s")
         print(f"--help: {min(run('--help')[0] for _ in range(5)):.3f} s")
 

@@ -85,3 +85,5 @@ from .painting import keep_classes as keep_classes
 from .outputs.display import label_cloud as label_cloud
 from .reading import is_image_file as is_image_file
 from .reading import read_header as read_header
+from .estimators.subspaces import TrimmedSubspaces as TrimmedSubspaces
+from .outputs.recognising import kind_of_file as kind_of_file

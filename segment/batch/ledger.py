@@ -70,6 +70,8 @@ class State:
         The shared model; the visible ``model.json`` is the user's to edit.
     requests : list
         The settings, as flags, that have led to this model. Asking again reuses it.
+    is_finished : bool
+        False while a run has images left to do, when tables would wrongly look complete.
     files : dict
         The digest of each table, plot and the like, as it was written.
     generation : int
@@ -86,6 +88,7 @@ class State:
     pixel_size: Scale = None
     background: list[int] = field(default_factory=list)
     is_batch: bool = False
+    is_finished: bool = False
     failures: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     generation: int = 1

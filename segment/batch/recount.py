@@ -41,6 +41,8 @@ def measure_folder(
     path = Path(path).resolve()
     with open_folder(path, progress) as folder, start_workers(jobs, progress=progress) as workers:
         old = folder.state
+        if not old.is_finished:
+            raise SettingsError(f"the run that wrote {path} was interrupted; repeat it first")
         model = Model.from_json(old.model) if old.model else None
         wanted = replace(
             old,

@@ -129,8 +129,9 @@ class Update:
         outcome.failures = dict(sorted(outcome.failures.items()))
         if outcome.kept:
             self.begin()
-        if folder.state.identity is None:
+        if not self.has_begun and not folder.state.is_finished:
             return outcome
+        folder.state.is_finished = True
         names = sorted(folder.records.keys() - self.uncounted)
         if folder.state.identity == self.wanted.identity:
             failures = self.wanted.failures | outcome.failures

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from segment.cli.startup import calm_the_collector
 from segment.errors import SegmentError, SettingsError
 
 SUBCOMMANDS = ("compare", "measure", "score", "gui")
@@ -14,6 +15,8 @@ _CARRIES_ON = "the same command carries on from here"
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
+    if argv is None:
+        calm_the_collector()
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = arguments.pop(0) if arguments and arguments[0] in SUBCOMMANDS else "run"
     try:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from segment.cli import printable, say
+from segment.cli.startup import load_numba_without_blas
 from segment.outputs import EXPORTS
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def result_keywords(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     """Give the keywords that the flags stand for, with a bar that lasts as long as the block."""
     from segment.kernels import on_first_compile
 
+    load_numba_without_blas()
     on_first_compile(lambda: say("compiling for this machine, which takes some seconds, once"))
     with _progress() as progress:
         yield {

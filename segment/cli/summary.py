@@ -51,7 +51,8 @@ def _for_people(outcome: Outcome, command: str | None) -> Iterator[str]:
 
 def _class_table(overview: Overview, model: Model | None) -> Iterator[str]:
     width = max(map(len, overview.rows.values()))
-    yield f" id  {'class':{width}}    share  {'pixels':>13}  shown as  {'mean colour' * bool(model)}"
+    means = "mean colour" if model else ""
+    yield f" id  {'class':{width}}    share  {'pixels':>13}  shown as  {means}"
     for label, name in overview.rows.items():
         if label != TRIMMED or overview.pixels[label]:
             figures = f"{overview.share(label):7.2%}  {overview.pixels[label]:13,}"

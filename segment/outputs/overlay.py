@@ -39,11 +39,11 @@ def shrink(plane: NDArray[Any], side: int = OVERLAY_SIDE) -> NDArray[Any]:
 
 
 def overlay(rgb8: NDArray[np.uint8], labels: NDArray[np.uint8]) -> Pillow.Image:
-    """Tint each class; trimmed pixels are black and excluded ones pale."""
+    """Tint each class over the image in grey, whose own colours would falsify the tints."""
     tints = Pillow.fromarray(labels)
     tints.putpalette(_TINTS, "RGBA")
     tints = tints.convert("RGBA")
-    picture = Pillow.fromarray(np.ascontiguousarray(rgb8))
+    picture = Pillow.fromarray(np.ascontiguousarray(rgb8)).convert("L").convert("RGB")
     picture.paste(tints, mask=tints)
     return picture
 

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -64,6 +65,16 @@ def test_other_depths_share_the_model_or_fail_alone(run, leaves, results):
     rows = table(results).set_index(["file", "label"])
     assert rows.fraction["clear.png", 3] == 1600 / 4000
     assert rows.mean_2["sixteen.tif", 2] == rows.mean_2["leaf0.png", 2]
+
+
+def test_colour_profiles_are_brought_to_one(run, leaves, results):
+    srgb, adobe = imagecodecs.cms_profile("srgb"), imagecodecs.cms_profile("adobergb")
+    wide = imagecodecs.cms_transform(leaf()[0], srgb, adobe, colorspace="rgb")
+    assert abs(wide[15, 15, 0] - 50.0) > 20
+    save(leaves / "wide.png", wide, icc_profile=adobe)
+    run(leaves, *FLAT)
+    reds = table(results).query("label == 2").set_index("file").mean_1
+    assert reds["wide.png"] == pytest.approx(reds["leaf0.png"], abs=1)
 
 
 def test_a_bad_file_is_named_and_costs_only_itself(run, leaves, results):

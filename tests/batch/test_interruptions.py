@@ -16,6 +16,7 @@ import pytest
 from folders import FLAT, contents, dates, paint, write_leaves
 
 import segment
+import segment.cli
 
 TRIMMING = ["--dims", "0,1", "--alpha", "0.02"]
 
@@ -59,6 +60,7 @@ def test_ctrl_c_stops_with_one_line(run, tmp_path, results):
         assert process.wait() == 130
         assert process.stderr.read().splitlines()[-1].startswith("segment: interrupted")
     assert 0 < len(dates(results)) < 300
+    assert "interrupted" in run("measure", results, status=2).err
     assert not (results / "classes.csv").exists()
 
 
