@@ -14,6 +14,7 @@ from segment.model import Model
 LAZY_PIXELS = 2**14
 EXAMPLES = 4096
 DABS_COMPARED = 256
+STROKES_PER_EXAMPLE = 0.5  # a small dab is repeated, so that its class's examples do not drown it
 
 
 def add_strokes(cloud: Cloud, image: Image, strokes: NDArray[Any], *, mask: Any = None) -> Cloud:
@@ -47,8 +48,12 @@ def keep_classes(cloud: Cloud, model: Model) -> Cloud:
             against = against[spread(len(against), DABS_COMPARED)]
             to_stroke = np.square(own[:, np.newaxis] - against).sum(axis=2).min(axis=1)
             kept[labels == label] = np.square(own - np.median(own, axis=0)).sum(axis=1) < to_stroke
-    painted = Painted(np.concatenate([dabs, examples[kept]]), np.concatenate([ids, labels[kept]]))
-    return replace(cloud, painted=painted)
+    parts = [(examples[kept], labels[kept])]
+    for label in np.unique(ids):
+        own = dabs[ids == label]
+        count = max(len(own), int(STROKES_PER_EXAMPLE * np.count_nonzero(labels[kept] == label)))
+        parts.append((own[np.arange(count) % len(own)], np.full(count, label, np.uint8)))
+    return replace(cloud, painted=Painted(*map(np.concatenate, zip(*parts, strict=True))))
 
 
 def _under(image: Image, strokes: NDArray[Any]) -> tuple[Image, NDArray[Any]]:

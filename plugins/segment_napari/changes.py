@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -35,8 +36,9 @@ def changed(settings: Settings, count: int | None, channels: int | None, **new: 
     if "choose_k" in new:
         new |= {"dims": None, "k": None if new["choose_k"] else count}
     if new.get("space") and settings.dims and channels:
-        most = segment.free_dimensions(new["space"], channels) - 1
-        new["dims"] = tuple(min(dim, most) for dim in settings.dims)
+        with suppress(segment.SettingsError):  # the fit will say that the space does not suit
+            most = segment.free_dimensions(new["space"], channels) - 1
+            new["dims"] = tuple(min(dim, most) for dim in settings.dims)
     return replace(settings, **new)
 
 

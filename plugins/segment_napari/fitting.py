@@ -125,15 +125,6 @@ def fit(request: Request, last: Outcome | None, in_view: View, job: Job) -> Outc
     )
 
 
-def warm_up() -> None:
-    """Import and compile what a first fit needs, while the user is still opening an image."""
-    pixels = np.random.default_rng(0).integers(0, 64, (48, 48, 3), np.uint8)
-    pixels[:24, :, 0] += 128
-    segment.segment_image(pixels, alpha=0.01).table()
-    for name in segment.METHODS:
-        segment.describe_method(name)
-
-
 def _settled(request: Request, last: Outcome | None) -> Request:
     """Copy what the user may go on painting, or take the last copy if it is still the same."""
     return replace(

@@ -21,6 +21,6 @@ def open_viewer(paths: Sequence[Path] = ()) -> napari.Viewer:
 
 def run(paths: Sequence[Path]) -> None:
     viewer = open_viewer(paths)
-    gc.freeze()  # a full collection of napari's objects would stop the window for a tenth of a second
+    gc.freeze()  # or each full collection walks all of napari's objects, and stalls the window
     napari.run()
     del viewer

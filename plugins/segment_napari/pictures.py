@@ -16,7 +16,7 @@ KEPT_BYTES = 2**27  # of each lazy level
 
 
 class View(NamedTuple):
-    """What is on screen: a plane's index, and the level and corners that lazy labels are seen at."""
+    """What is on screen: a plane's index, and the level and corners of lazy labels."""
 
     plane: tuple[int, ...] = ()
     level: int = -1

@@ -14,27 +14,29 @@ from segment_napari.sources import CHANNEL, FILE
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-MASK_ENDINGS = ("_labels", "_mask", "_strokes", "_truth", "_region")
 MOST_RESULTS = 12
 CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 LENGTH_UNITS = ("nm", "µm", "mm", "cm", "m", "km", "in", "ft")
 
 
-def get_reader(paths: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
+def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
     """Take single files and results folders; napari's own reader stacks several files."""
-    if not isinstance(paths, str):
+    if not isinstance(path, str) or not Path(path).exists():
         return None
-    is_ours = segment.is_results_folder(paths) or segment.is_image_file(paths)
-    return read if is_ours and Path(paths).exists() else None
+    return read if segment.is_results_folder(path) or segment.is_image_file(path) else None
 
 
 def read(path: str | Path) -> list[LayerData]:
     path = Path(path)
     if segment.is_results_folder(path):
         return _results(path)
-    if segment.is_image_file(path) and _is_mask(path):
-        return [_mask(path, segment.read_header(path).pixel_size)]
-    return _image(segment.open_image(path))
+    kind = segment.kind_of_file(path)
+    layers = [] if kind == "mask" else _image(segment.open_image(path))
+    if kind != "image":
+        layers.append(_mask(path, segment.read_header(path).pixel_size))
+    if kind == "either":
+        layers[-1][1].update(name=f"{_stem(path)} ids", visible=False)
+    return layers
 
 
 def coffee() -> list[LayerData]:
@@ -47,11 +49,6 @@ def retina() -> list[LayerData]:
 
 def tissue() -> list[LayerData]:
     return read(segment.SAMPLES["tissue"])
-
-
-def _is_mask(path: Path) -> bool:
-    is_named_so = _stem(path).lower().endswith(MASK_ENDINGS)
-    return is_named_so and path.suffix.lower() in (".png", ".tif", ".tiff", ".zarr", ".gif", ".bmp")
 
 
 def _results(folder: Path) -> list[LayerData]:
@@ -119,7 +116,7 @@ def _placed(size: segment.PixelSize | None, ndim: int) -> dict[str, Any]:
 
 
 def _range(pixels: Any) -> tuple[float, float]:
-    """Return limits for deep colour, which napari would show against the whole range of its type."""
+    """Return limits for deep colour, which napari would show against its type's whole range."""
     plane = pixels[len(pixels) // 2] if pixels.ndim == 4 else pixels
     step = max(plane.shape) // 512 + 1
     values = np.asarray(plane[::step, ::step])

@@ -1,6 +1,6 @@
 """Work off the GUI thread, of which only the newest ever lands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from queue import SimpleQueue
@@ -29,7 +29,7 @@ class Progress(NamedTuple):
 
 @dataclass
 class Job:
-    """The worker's end of a piece of work. It holds nothing of Qt's, so it may outlive the panel."""
+    """The worker's end of some work. It holds nothing of Qt's, so it may outlive the panel."""
 
     progress: Progress
     cancelled: Event = field(default_factory=Event)
@@ -80,9 +80,14 @@ class Runner(QObject):
         self._thread.submit(self.job.run, work)
         self._timer.start(POLL_MS)
 
-    def prepare(self, work: Callable[[], object]) -> None:
-        """Do `work` before the next job, unseen."""
-        self._thread.submit(work)
+    def prepare(self, steps: Iterator[None]) -> None:
+        """Take `steps` unseen; a job that is started meanwhile waits for only one of them."""
+
+        def step() -> None:
+            next(steps)  # its StopIteration ends the chain
+            self.prepare(steps)
+
+        self._thread.submit(step)
 
     def cancel(self) -> None:
         if self.job:

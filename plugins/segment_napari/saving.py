@@ -25,7 +25,9 @@ def export(
         place /= folder
     labels = None if labels is None else np.array(labels)
     how |= {"progress": job.report, "cancel": job.cancelled}
-    return segment.export_result(outcome.result, place, labels=labels, name=name, **how)
+    return segment.export_result(
+        outcome.result, place, labels=labels, name=name, regions=outcome.mask, **how
+    )
 
 
 def run_folder(outcome: Outcome, folder: Path, model: str, job: Job, **how: Any) -> Any:

@@ -15,11 +15,12 @@ import segment
 from segment import Settings
 from segment_napari import changes
 from segment_napari.drawings import Watch, region_of
-from segment_napari.fitting import Outcome, Request, fit, warm_up
+from segment_napari.fitting import Outcome, Request, fit
 from segment_napari.pictures import Picture
 from segment_napari.result_layers import ResultLayers
 from segment_napari.runner import Runner, sentence
 from segment_napari.sources import Choice, Source, full_size
+from segment_napari.warming import warm_up
 
 _MOVES = ("scale", "translate", "rotate", "shear", "affine", "units")
 
@@ -53,6 +54,7 @@ class Session(QObject):
         self.selection: frozenset[int] = frozenset()
         self.is_open = True
         self.region, self.strokes = Watch(viewer, self._redrawn), Watch(viewer, self._redrawn)
+        self._channels: int | None = None
         self._layers: dict[Choice, ResultLayers] = {}
         self._refit = QTimer(self, singleShot=True, interval=0)
         self._refit.timeout.connect(self.run)
@@ -60,7 +62,7 @@ class Session(QObject):
         self.runner.previewed.connect(self._preview)
         self.runner.finished.connect(self._land)
         self.runner.failed.connect(self.cancel)
-        self.runner.prepare(warm_up)
+        self.runner.prepare(warm_up())
 
     @property
     def layers(self) -> ResultLayers | None:
@@ -82,7 +84,7 @@ class Session(QObject):
         return self.settings.n_classes or (len(self.outcome.model.ids) if self.outcome else None)
 
     def choose_image(self, choice: Choice | None) -> None:
-        """Turn to another image. The settings stay, but for what refers to the last one's classes."""
+        """Turn to another image. The settings stay, but for the last one's names and merges."""
         if choice == self.choice:
             return
         self.cancel()
@@ -99,6 +101,9 @@ class Session(QObject):
         }
         if choice:
             self._layers.setdefault(choice, ResultLayers(self.viewer, choice, self._edited))
+        if choice and self._channels not in (None, choice.channels):
+            self.settings, self.loaded = Settings(), None  # they suit another kind of image
+        self._channels = choice.channels if choice else self._channels
         if not self.loaded:
             self.settings = replace(self.settings, names=(), merge=())
         self.labels_changed.emit()

@@ -1,11 +1,11 @@
 """Which of the viewer's layers make an image, and how their axes and scale become its own."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil, prod
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,8 +33,13 @@ class Choice(NamedTuple):
 
     @property
     def name(self) -> str:
-        shared = commonprefix([layer.name for layer in self.layers])
-        return shared if len(self.layers) == 1 else shared.rstrip(" [:_-") or self.layers[0].name
+        name = self.layers[0].name
+        return name if len(self.layers) == 1 else re.sub(r" \[\d+\]$", "", name)
+
+    @property
+    def channels(self) -> int:
+        first = self.layers[0]
+        return 3 if first.rgb else first.data.shape[0] if self.channels_first else len(self.layers)
 
     @property
     def title(self) -> str:

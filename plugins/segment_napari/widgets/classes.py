@@ -54,6 +54,8 @@ class Classes(QWidget):
                 self._show_class(index, label, model)
                 self._show_shape(index, label, model)
                 self._show_figures(index, label)
+        has_shapes = model and (model.settings.dims or model.settings.merge)
+        self.table.setColumnHidden(SHAPE, not has_shapes)
         self._enable_buttons()
 
     def _show_class(self, index: int, label: int, model: segment.Model) -> None:

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 from qtpy.QtCore import QPointF, QSize, Qt
 from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen, QPolygonF, QWheelEvent
-from qtpy.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
+from qtpy.QtWidgets import QSizePolicy, QWidget
 
 import segment
-from segment_napari.widgets.forms import Choices, class_colour
+from segment_napari.widgets.forms import Switch, class_colour
 
 # A middle grey in either theme, since both black and white points must show on it.
 BACKGROUND = QColor(128, 131, 138)
 INK, FRAME = QColor(255, 255, 255), QColor(255, 255, 255, 70)
-START = -0.55, 0.35, 1.0  # turn, tilt, zoom
+START = -0.5, 0.2, 1.0  # turn, tilt, zoom
 RADIANS_PER_PIXEL = 0.01
+MARGIN = 10
 UNSELECTED = (146, 149, 155)
 
 
@@ -28,13 +29,9 @@ class CloudPlot(QWidget):
         self.selection: frozenset[int] = frozenset()
         self.turn, self.tilt, self.zoom = START
         self._grip = QPointF()
-        self.colouring = Choices({False: "own colours", True: "class colours"})
-        self.colouring.setMinimumContentsLength(9)
-        self.colouring.edited.connect(self._redraw)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(3, 3, 3, 3)
-        corner = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
-        layout.addWidget(self.colouring, alignment=corner)
+        self.by_class = Switch("Class colours")
+        self.by_class.setToolTip("Colour the cloud's dots by their class, not as in the image")
+        self.by_class.edited.connect(self._redraw)
         self.setMinimumHeight(120)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setCursor(Qt.CursorShape.OpenHandCursor)
@@ -44,7 +41,6 @@ class CloudPlot(QWidget):
         )
 
     def display(self, view: segment.CloudView | None, selection: frozenset[int]) -> None:
-        self.colouring.setVisible(view is not None)
         if view is not self.view or selection != self.selection:
             self.view, self.selection = view, selection
             self.update()
@@ -80,6 +76,7 @@ class CloudPlot(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self._draw_box(painter, self.view)
             self._draw_points(painter, self.view)
+            self._name_axes(painter, self.view)
             for label, corners in self.view.flats:
                 if not self.selection or label in self.selection:
                     self._draw_flat(painter, self._on_screen(corners), class_colour(label))
@@ -88,14 +85,12 @@ class CloudPlot(QWidget):
         self.update()
 
     def _projected(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Return the column, row and depth of each point. The third axis points up."""
-        across = np.array([np.cos(self.turn), -np.sin(self.turn), 0])
-        away, up = np.array([np.sin(self.turn), np.cos(self.turn), 0]), np.array([0, 0, 1])
-        down = -(np.cos(self.tilt) * up + np.sin(self.tilt) * away)
-        nearer = np.sin(self.tilt) * up - np.cos(self.tilt) * away
-        size = self.zoom * min(self.width() / 1.6, self.height() / 1.5)
+        """Return the column, row and depth of each point. The box just fits before it is turned."""
+        assert self.view
+        wide, high, _ = np.abs(_rotation(*START[:2])) @ np.ptp(self.view.points, axis=0) + 1e-9
+        size = self.zoom * min((self.width() - 3 * MARGIN) / wide, (self.height() - MARGIN) / high)
         middle = self.width() / 2, self.height() / 2, 0
-        return points @ np.array([across, down, nearer]).T * size + middle
+        return points @ _rotation(self.turn, self.tilt).T * size + middle
 
     def _on_screen(self, points: NDArray[np.float64]) -> list[QPointF]:
         return [QPointF(x, y) for x, y, _ in self._projected(points).tolist()]
@@ -108,15 +103,18 @@ class CloudPlot(QWidget):
         for a, b in combinations(range(len(sides)), 2):
             if (sides[a] != sides[b]).sum() == 1:
                 painter.drawLine(corners[a], corners[b])
+
+    def _name_axes(self, painter: QPainter, view: segment.CloudView) -> None:
+        low, high = view.points.min(axis=0), view.points.max(axis=0)
         painter.setPen(INK)
-        ends = self._on_screen(np.where(np.eye(3, dtype=bool), high + 0.07, low))
+        ends = self._on_screen(np.where(np.eye(3, dtype=bool), high, low))
         for name, end in zip(view.axes, ends, strict=True):
-            painter.drawText(end + QPointF(-4, 4), name)
+            painter.drawText(end + QPointF(3, 3), name)
 
     def _draw_points(self, painter: QPainter, view: segment.CloudView) -> None:
         is_trimmed = view.labels == segment.TRIMMED
         colours = np.full((len(view.labels), 4), 255, np.uint8)
-        colours[:, :3] = segment.PALETTE[view.labels] if self.colouring.value else view.colours
+        colours[:, :3] = segment.PALETTE[view.labels] if self.by_class.isChecked() else view.colours
         colours[is_trimmed, :3] = 0
         is_dimmed = ~np.isin(view.labels, list(self.selection)) & bool(self.selection)
         colours[is_dimmed, :3] = UNSELECTED
@@ -140,3 +138,11 @@ class CloudPlot(QWidget):
         for ink, width in ((INK, 4.5), (colour, 2.5)):
             painter.setPen(QPen(ink, width, c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin))
             painter.drawPolygon(QPolygonF(corners))
+
+
+def _rotation(turn: float, tilt: float) -> NDArray[np.float64]:
+    """Return the directions right, down and towards the eye. The cloud's third axis points up."""
+    right = np.array([np.cos(turn), -np.sin(turn), 0])
+    away, up = np.array([np.sin(turn), np.cos(turn), 0]), np.array([0, 0, 1])
+    down = -(np.cos(tilt) * up + np.sin(tilt) * away)
+    return np.array([right, down, np.sin(tilt) * up - np.cos(tilt) * away])

@@ -106,11 +106,14 @@ class Switch(QCheckBox):
 
     def __init__(self, text: str = "") -> None:
         super().__init__(text)
-        self.toggled.connect(self.edited)
+        self.toggled.connect(self._switched)
 
     def display(self, value: bool) -> None:
         with QSignalBlocker(self):
             self.setChecked(bool(value))
+
+    def _switched(self, value: bool) -> None:
+        self.edited.emit(value)
 
 
 class Form(QWidget):

@@ -24,9 +24,9 @@ from segment_napari.widgets.forms import (
 BRUSH_SHARE = 0.02  # of the image's long side
 ERASER = 0
 HINTS = {
-    "idle": "Dab a few spots of each class, or only where the labels are wrong.",
-    "defining": "Dab a few spots of each class, and of the background too.",
-    "correcting": "Dab the right class where the labels are wrong.",
+    "idle": "Teach it with a few dabs of a brush.",
+    "defining": "Dab each class, the background too.",
+    "correcting": "Dab the right class where it is wrong.",
 }
 
 
@@ -136,7 +136,7 @@ class Paint(QWidget):
 def new_shapes(session: Session, name: str, mode: str) -> Shapes:
     """Add a Shapes layer over every plane of the image, ready to be drawn on."""
     assert session.choice
-    width = max(Source.of(session.choice).shape[-2:]) / 300
+    width = max(Source.of(session.choice).shape[-2:]) / 200
     layer = Shapes(
         name=f"{session.choice.name} {name}",
         ndim=2,

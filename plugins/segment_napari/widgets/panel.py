@@ -6,6 +6,8 @@ import napari
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import QFrame, QScrollArea, QSplitter, QTabWidget, QWidget
 
+from segment import Settings
+from segment_napari.changes import untidied
 from segment_napari.measuring import Measurements
 from segment_napari.runner import Runner
 from segment_napari.session import Session
@@ -53,6 +55,7 @@ class Panel(QWidget):
         self._lay_out()
         session.changed.connect(self._refresh)
         session.selected.connect(self._refresh)
+        self.status.currentChanged.connect(self._make_room)
         events = viewer.layers.events
         events.inserted.connect(self._layer_added)
         for emitter in (events.removed, events.reordered, events.renamed):
@@ -87,9 +90,8 @@ class Panel(QWidget):
             parts.addWidget(part)
             parts.setStretchFactor(parts.count() - 1, stretch)
         parts.setSizes(list(HEIGHTS))
-        stack(
-            self, row(self.image, self.segment, grow=0), self.status, parts, margin=4, stretch=False
-        )
+        top = row(self.image, self.segment, grow=0), row(self.status, self.cloud.by_class, grow=0)
+        stack(self, *top, parts, margin=4, stretch=False)
         self.setMinimumWidth(WIDTH)
 
     def _layer_added(self, event: Any) -> None:
@@ -114,9 +116,14 @@ class Panel(QWidget):
         view = session.outcome.view if session.outcome else None
         self.image.display(session.choice)
         self.segment.setEnabled(session.choice is not None)
+        self._make_room()
         self.cloud.display(view, session.selection)
         self.histogram.display(view.residuals if view else None)
         self.status.display(_summary(session))
+
+    def _make_room(self) -> None:
+        is_working = bool(self.status.currentIndex())
+        self.cloud.by_class.setVisible(self.session.outcome is not None and not is_working)
 
 
 def _summary(session: Session) -> str:
@@ -134,5 +141,5 @@ def _summary(session: Session) -> str:
         return "Now dab a second class."
     if outcome.request.loaded and session.loaded_from:
         return f"{classes}, from {session.loaded_from.name}."
-    how = "chosen automatically" if outcome.request.settings.is_automatic else "with your settings"
-    return f"{classes}, {how}."
+    is_free = untidied(outcome.request.settings) == Settings()
+    return f"{classes}, {'automatic' if is_free else 'your settings'}."

@@ -16,8 +16,8 @@ from segment_napari.widgets.classes import SHAPES
 from segment_napari.widgets.forms import stack
 from segment_napari.widgets.status import Status
 
-SIDE = 92
-SPACES = {"rgb": "RGB", "lab": "Lab", "ab": "a*b*", "chromaticity": "chroma", "od": "OD"}
+SIDE = 94
+SPACES = {"rgb": "RGB", "lab": "Lab", "ab": "a*b*", "chromaticity": "chrom.", "od": "OD"}
 
 
 class Pick(QWidget):
@@ -56,8 +56,8 @@ class Pick(QWidget):
             if outcome and self.isVisible():
                 self._ranked_for = wanted
                 self.runner.start("Ranking", lambda job: _ranked(outcome, job))
-        text = "Best first. Click the one that looks right." if self.candidates else ""
-        self.status.display(text if outcome else "Press Segment first.")
+        self.status.display("" if outcome else "After Segment, other choices show here.")
+        self.status.setVisible(not self.candidates)
 
     def _cancel(self) -> None:
         self.runner.cancel()
@@ -66,7 +66,7 @@ class Pick(QWidget):
 
     def _offer(self, ranked: list[tuple[segment.Settings, Any]]) -> None:
         self.candidates = [settings for settings, _ in ranked]
-        for settings, rgb in ranked:
+        for rank, (settings, rgb) in enumerate(ranked, start=1):
             height, width, _ = rgb.shape
             picture = QImage(rgb.data, width, height, 3 * width, QImage.Format.Format_RGB888)
             pixmap = QPixmap.fromImage(picture.copy()).scaled(
@@ -77,7 +77,7 @@ class Pick(QWidget):
             )
             icon = QIcon(pixmap)
             icon.addPixmap(pixmap, QIcon.Mode.Selected)
-            item = QListWidgetItem(icon, _caption(settings), self.list)
+            item = QListWidgetItem(icon, f"{rank}. {_caption(settings)}", self.list)
             item.setSizeHint(QSize(SIDE + 4, pixmap.height() + 20))
             item.setToolTip(" ".join(settings.flags()))
         self.refresh()

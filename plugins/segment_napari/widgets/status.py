@@ -1,5 +1,6 @@
 """One line that says what is shown, or what is being done, with a way to stop it."""
 
+import html
 from collections.abc import Callable
 
 from qtpy.QtCore import Qt, QTimer
@@ -28,6 +29,7 @@ class Status(QStackedWidget):
     def display(self, text: str) -> None:
         """Show `text`, or the runner's progress for as long as it is busy."""
         self.text.setText(text)
+        self.setToolTip(f"<p>{html.escape(text)}</p>")
         if not self._runner.busy:
             self._tick()
         elif not self._timer.isActive() or not self.currentIndex():

@@ -1,0 +1,183 @@
+"""Each control gives the labels that the same setting gives in Python."""
+
+import numpy as np
+import pytest
+from panel_driver import (
+    choose,
+    click_class,
+    labels_of,
+    press,
+    pump,
+    rename,
+    reveal,
+    scene,
+    settle,
+    table_of,
+    type_in,
+)
+
+import segment
+
+
+def assert_same(panel, pixels, settings=None, **keywords):
+    expected = segment.segment_image(pixels, settings, **keywords)
+    np.testing.assert_array_equal(labels_of(panel), expected.labels)
+    assert panel.session.outcome.model.to_json() == expected.model.to_json()
+
+
+def test_segment_with_no_settings_is_automatic_mode(segmented, viewer, pixels):
+    assert_same(segmented, pixels)
+    assert (labels_of(segmented) == scene()[1]).mean() > 0.99
+    assert [layer.name for layer in viewer.layers] == ["bands", "bands classes", "bands trimmed"]
+    assert segmented.status.text.text() == "3 classes, automatic."
+    counts = np.bincount(labels_of(segmented).ravel())
+    assert table_of(segmented)[0] == ["class 1", f"{counts[1] / 10800:.1%}", f"{counts[1]:,}"]
+
+
+def test_a_change_holds_the_rest_of_what_was_chosen(segmented, viewer, pixels):
+    chosen = segmented.session.outcome.model.settings
+    segmented.adjust.trim.slider.setValue(35)
+    settle(segmented)
+    assert_same(segmented, pixels, chosen, alpha=0.035)
+    np.testing.assert_array_equal(viewer.layers["bands trimmed"].data, labels_of(segmented) == 0)
+    assert (segmented.adjust.trim.box.value(), segmented.adjust.method.value) == (3.5, "subspace")
+
+    choose(segmented, segmented.adjust.space, "rgb")
+    for label, dim in enumerate((0, 2, 1), start=1):
+        choose(segmented, segmented.classes.shape_of(label), dim)
+    assert_same(segmented, pixels, chosen, alpha=0.035, space="rgb", dims=(0, 2, 1))
+    choose(segmented, segmented.adjust.space, "ab")  # which has no room for a plane
+    assert_same(segmented, pixels, chosen, alpha=0.035, space="ab", dims=(0, 1, 1))
+    click_class(segmented, 1)
+    press(segmented, segmented.classes.remove)
+    assert_same(segmented, pixels, chosen, alpha=0.035, space="ab", dims=(1, 1))
+    press(segmented, segmented.adjust.reset)
+    assert_same(segmented, pixels)
+
+
+def test_adding_a_class_in_automatic_mode_chooses_again(segmented, pixels):
+    press(segmented, segmented.classes.add, wait=False)
+    press(segmented, segmented.classes.add)
+    assert_same(segmented, pixels, k=5)
+    press(segmented, segmented.classes.remove)
+    assert_same(segmented, pixels, k=4)
+
+
+def test_every_method_and_its_options(segmented, pixels, messages):
+    chosen = segmented.session.outcome.model.settings
+    kept = {name: getattr(chosen, name) for name in ("alpha", "space", "trim", "smooth")}
+    for method in segment.METHODS.keys() - {"subspace"}:
+        choose(segmented, segmented.adjust.method, method)
+        info = segment.describe_method(method)
+        assert_same(segmented, pixels, method=method, k=None if "k" in info.unused else 3, **kept)
+        assert list(segmented.more.options.fields) == [each.name for each in info.options]
+    choose(segmented, segmented.adjust.method, "gmm")
+    choose(segmented, segmented.more.options.fields["covariance"], "diagonal")
+    type_in(segmented, segmented.more.options.fields["reg"], "1e-3")
+    type_in(segmented, segmented.more.form.fields["seed"], "7")
+    assert_same(
+        segmented, pixels, method="gmm", k=3, covariance="diagonal", reg=1e-3, seed=7, **kept
+    )
+    choose(segmented, segmented.adjust.method, "auto")
+    assert_same(segmented, pixels, k=3, seed=7)
+    assert not [text for severity, text in messages if severity == "error"]
+
+
+def test_published_and_an_index_for_k(segmented, pixels):
+    fields, chosen = segmented.more.form.fields, segmented.session.outcome.model.settings
+    fields["published"].click()
+    settle(segmented)
+    kept = {"alpha": chosen.alpha, "smooth": chosen.smooth}
+    assert_same(segmented, pixels, dims=chosen.dims, published=True, **kept)
+    choose(segmented, segmented.adjust.space, "lab")
+    assert not fields["published"].isChecked()
+    choose(segmented, segmented.adjust.method, "kmeans")
+    choose(segmented, fields["choose_k"], "silhouette")
+    assert_same(segmented, pixels, method="kmeans", space="lab", choose_k="silhouette", **kept)
+
+
+def test_clean_up_merging_and_names(segmented, pixels):
+    chosen, fields = segmented.session.outcome.model.settings, segmented.measure.form.fields
+    type_in(segmented, fields["smooth"], "2")
+    type_in(segmented, fields["min_size"], "9")
+    fields["fill"].click()
+    settle(segmented)
+    rename(segmented, 2, "<b>leaf</b>")
+    click_class(segmented, 1)
+    click_class(segmented, 3)
+    press(segmented, segmented.classes.merge)
+    tidy = {"smooth": 2, "min_size": 9, "fill": True, "names": ("", "<b>leaf</b>")}
+    assert_same(segmented, pixels, chosen, merge=[(1, 3)], **tidy)
+    assert [row[0] for row in table_of(segmented)] == ["class 1", "<b>leaf</b>", "trimmed"]
+    press(segmented, segmented.classes.unmerge)
+    assert_same(segmented, pixels, chosen, **tidy)
+
+
+def test_a_name_follows_its_pixels_when_ids_change(panel, viewer):
+    pixels = scene()[0]
+    pixels[:30, :40] = 5
+    viewer.add_image(pixels)
+    choose(panel, panel.adjust.method, "kmeans")
+    rename(panel, 3, "sky")
+    press(panel, panel.classes.add)
+    assert [row[0] for row in table_of(panel)][2:4] == ["class 3", "sky"]
+
+
+def test_candidates_are_clicked(segmented, pixels):
+    from qtpy.QtCore import Qt
+    from qtpy.QtTest import QTest
+
+    pick = segmented.pick
+    assert not pick.candidates  # nothing is ranked until the tab is opened
+    reveal(segmented, pick)
+    settle(segmented)
+    assert pick.list.count() == len(pick.candidates) > 5
+    place = pick.list.visualItemRect(pick.list.item(2)).center()
+    QTest.mouseClick(pick.list.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    settle(segmented)
+    assert_same(segmented, pixels, pick.candidates[2])
+
+
+def test_a_selected_class_shows_alone_in_image_and_cloud(segmented):
+    def dots(label):
+        picture = segmented.cloud.grab().toImage().convertToFormat(QImage.Format.Format_RGBA8888)
+        rgb = np.frombuffer(picture.constBits(), np.uint8).reshape(-1, 4)[:, :3]
+        return (rgb == segment.PALETTE[label]).all(axis=1).sum()
+
+    from qtpy.QtGui import QImage
+
+    segmented.cloud.by_class.click()
+    assert dots(1) and dots(2)
+    click_class(segmented, 2)
+    assert dots(2) and not dots(1)
+    colours = segmented.session.layers.classes.colormap.map(np.arange(4, dtype=np.uint8))
+    assert colours[:, 3].tolist() == [0, 0, 1, 0]
+    np.testing.assert_allclose(colours[2, :3] * 255, segment.PALETTE[2], atol=0.01)
+    click_class(segmented, 2)
+    assert dots(1)
+
+
+def test_the_cloud_turns_when_dragged(segmented):
+    from qtpy.QtCore import QPoint, Qt
+    from qtpy.QtTest import QTest
+
+    cloud = segmented.cloud
+    before = cloud.grab().toImage()
+    QTest.mousePress(cloud, Qt.MouseButton.LeftButton, pos=QPoint(50, 50))
+    QTest.mouseMove(cloud, QPoint(120, 70))
+    QTest.mouseRelease(cloud, Qt.MouseButton.LeftButton, pos=QPoint(120, 70))
+    assert cloud.grab().toImage() != before
+    QTest.mouseDClick(cloud, Qt.MouseButton.LeftButton)
+    assert cloud.grab().toImage() == before
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_the_panel_fits_a_small_screen(segmented, viewer, theme):
+    viewer.theme = theme
+    pump()
+    assert segmented.minimumSizeHint().height() <= 600
+    for tab in range(segmented.tabs.count()):
+        segmented.tabs.setCurrentIndex(tab)
+        pump()
+        area = segmented.tabs.currentWidget()
+        assert area.widget().minimumSizeHint().width() <= area.viewport().width()
