@@ -26,7 +26,6 @@ COLOURS: dict[int, Colour] = {
     PHOTOMETRIC.YCBCR: "ycbcr",
     PHOTOMETRIC.CIELAB: "lab",
 }
-THUMBNAIL_PIXELS = 1024 * 1024
 LARGEST_PIECE = 100_000_000
 
 
@@ -108,21 +107,21 @@ def _is_part_of_a_set(file: TiffFile) -> bool:
 
 def _main_series(file: TiffFile) -> list[TiffPageSeries]:
     """Return the largest image, or several of one shape, without thumbnails and slide labels."""
-
-    def area(series: TiffPageSeries) -> int:
-        return int(series.keyframe.imagelength * series.keyframe.imagewidth)
-
     found = [each for each in file.series if _is_whole(each) and not each.keyframe.is_mask]
-    largest = max(found, key=area)
+    largest = max(found, key=lambda each: each.keyframe.imagelength * each.keyframe.imagewidth)
     alike = [each for each in found if (each.shape, each.dtype) == (largest.shape, largest.dtype)]
-    for other in found:
-        small = 4 * area(other) <= area(largest) and (
-            area(other) <= THUMBNAIL_PIXELS or 16 * area(other) <= area(largest)
-        )
-        aside = re.search("label|macro|thumbnail|overview", other.name or "", re.IGNORECASE)
-        if not (other in alike or small or aside or other.keyframe.is_reduced):
-            raise Unreadable("it holds images of different sizes or types; save each on its own")
+    if not all(each in alike or _is_aside(each, largest.keyframe) for each in found):
+        raise Unreadable("it holds images of different sizes or types; save each on its own")
     return alike
+
+
+def _is_aside(series: TiffPageSeries, main: TiffPage) -> bool:
+    """Say whether a series is a reduced copy, a thumbnail or a slide's label."""
+    page = series.keyframe
+    down, across = page.imagelength / main.imagelength, page.imagewidth / main.imagewidth
+    is_copy = across <= 0.6 and math.isclose(down, across, rel_tol=0.05)
+    is_named = re.search("label|macro|thumbnail|overview", series.name or "", re.IGNORECASE)
+    return bool(page.is_reduced or is_copy or is_named or down * across <= 0.1)
 
 
 def _mask_page(file: TiffFile, series: TiffPageSeries) -> TiffPage | None:

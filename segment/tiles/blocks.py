@@ -69,12 +69,12 @@ def grid(shape: tuple[int, ...], height: int, width: int) -> list[Block]:
 def tasks(shape: tuple[int, ...], grain: tuple[int, int]) -> list[Block]:
     """Divide an image into tasks: large, since the stored tiles around each are decoded twice.
 
-    The division depends on the image alone, so that sums are rounded alike on any machine.
+    Their width, which sets the memory used, is the same for any size of image. The division
+    depends on the image alone, so that sums are rounded alike on any machine.
     """
     area = min(TASK_PIXELS, math.prod(shape) // FEWEST_TASKS)
-    width = max(
-        round_up(min(grain[1], WIDEST), ALIGNMENT), math.isqrt(area) // ALIGNMENT * ALIGNMENT
-    )
+    tiles_across = min(max(16 * grain[1], 2 * ALIGNMENT), 4 * ALIGNMENT)
+    width = round_up(max(tiles_across, min(grain[1], WIDEST)), ALIGNMENT)
     return grid(shape, max(area // width // ALIGNMENT, 1) * ALIGNMENT, width)
 
 

@@ -18,8 +18,8 @@ from segment.outputs.counts import Count, add_counts, count
 from segment.outputs.overlay import OVERLAY_SIDE
 from segment.reading import to_profile
 from segment.tiles import pyramid
-from segment.tiles.blocks import SHRINK, TILE, Block, tasks
-from segment.tiles.pyramid import Place, Tiles, encode
+from segment.tiles.blocks import Block, tasks
+from segment.tiles.pyramid import Cutter, Tiles
 from segment.tiles.rasters import Ids, Raster
 from segment.tiles.running import Runner
 from segment.tiles.sampling import is_small, own_units
@@ -92,24 +92,13 @@ class Job:
 
     def _run(self, task: Block, *, encoded: bool) -> _Part:
         part = _Part([], {}, [])
-        counts, pending, reduced = [], [], []
+        counts, cutter = [], Cutter(task)
         for band, pixels, labels, regions in self._bands(task):
             counts.append(count(pixels, labels, regions, band.plane))
             if band.plane == math.prod(self.raster.shape[:-2]) // 2:
                 part.glimpses.append(self._glimpse(band, pixels, labels))
-            if not encoded:
-                continue
-            pending.append(labels)
-            if band.bottom % TILE == 0 or band.bottom == task.bottom:
-                rows = np.concatenate(pending)
-                pending.clear()
-                part.tiles.update(
-                    encode(rows, Place(0, task.plane, band.bottom - len(rows), task.left))
-                )
-                reduced.append(rows[::SHRINK, ::SHRINK].copy())
-        if encoded:
-            start = Place(1, task.plane, task.top // SHRINK, task.left // SHRINK)
-            part.tiles.update(encode(np.concatenate(reduced), start))
+            if encoded:
+                part.tiles.update(cutter.add(band, labels))
         return part._replace(counts=add_counts(counts))
 
     def _bands(

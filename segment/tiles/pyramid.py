@@ -51,6 +51,26 @@ def encode(labels: NDArray[np.uint8], start: Place) -> Tiles:
     return tiles
 
 
+class Cutter:
+    """Makes the tiles of the first two levels from a task's bands, as their rows fill up."""
+
+    def __init__(self, task: Block) -> None:
+        self.task = task
+        self.pending: list[list[NDArray[np.uint8]]] = [[], []]
+
+    def add(self, band: Block, labels: NDArray[np.uint8]) -> Tiles:
+        tiles: Tiles = {}
+        for level, pending in enumerate(self.pending):
+            step = SHRINK**level
+            pending.append(labels[::step, ::step].copy() if level else labels)
+            if band.bottom % (TILE * step) == 0 or band.bottom == self.task.bottom:
+                rows = np.concatenate(pending)
+                pending.clear()
+                top = math.ceil(band.bottom / step) - len(rows)
+                tiles |= encode(rows, Place(level, band.plane, top, band.left // step))
+        return tiles
+
+
 def level_shapes(shape: tuple[int, ...]) -> list[tuple[int, ...]]:
     """Return the shape of each level, down to one that a screen can show."""
     shapes = [shape]
