@@ -49,7 +49,7 @@ def write_extras(
 
 
 def _write_cutout(base: Path, image: Image, inside: NDArray[np.bool_]) -> None:
-    pixels = np.where(inside[..., np.newaxis], image.pixels, 0)
+    pixels = np.where(np.stack([inside] * image.channels, axis=-1), image.pixels, 0)
     if pixels.dtype == np.uint8 and image.channels in (1, 3) and not needs_tiff(image):
         picture = Pillow.fromarray(pixels if image.channels == 3 else pixels[..., 0])
         picture.putalpha(Pillow.fromarray(inside))

@@ -1,11 +1,14 @@
 """The connected objects of each class: their table and their outlines."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+_SPECK = 36
 
 
 class Objects(NamedTuple):
@@ -29,7 +32,9 @@ class Objects(NamedTuple):
         """Yield each object's rings of (x, y) pixel corners: its outside, then its holes."""
         for number, (left, top, width, height) in enumerate(self.boxes.tolist(), start=1):
             inside = self.numbers[top : top + height, left : left + width] == number
-            yield [ring + np.array([left, top], np.int32) for ring in _rings(inside)]
+            is_speck = width * height <= _SPECK
+            rings = _speck_rings(inside.tobytes(), width) if is_speck else _rings(inside)
+            yield [ring + self.boxes[number - 1, :2] for ring in rings]
 
 
 def find_objects(planes: NDArray[np.uint8], classes: Iterable[int]) -> Iterator[Objects]:
@@ -43,6 +48,12 @@ def find_objects(planes: NDArray[np.uint8], classes: Iterable[int]) -> Iterator[
                 found: Any = (numbers, stats[1:, :4], stats[1:, 4], centres[1:] + 0.5)
                 yield Objects(plane, label, first, *found)
                 first += count - 1
+
+
+@lru_cache(maxsize=4096)
+def _speck_rings(inside: bytes, width: int) -> tuple[NDArray[np.int32], ...]:
+    """Most objects are specks, of a few shapes."""
+    return tuple(_rings(np.frombuffer(inside, bool).reshape(-1, width)))
 
 
 def _rings(inside: NDArray[np.bool_]) -> Iterator[NDArray[np.int32]]:
