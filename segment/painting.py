@@ -46,8 +46,11 @@ def keep_classes(cloud: Cloud, model: Model) -> Cloud:
         if len(against):
             own = points[labels == label]
             against = against[spread(len(against), DABS_COMPARED)]
-            to_stroke = np.square(own[:, np.newaxis] - against).sum(axis=2).min(axis=1)
-            kept[labels == label] = np.square(own - np.median(own, axis=0)).sum(axis=1) < to_stroke
+            middle = np.median(own, axis=0)
+            own, against = own - middle, against - middle
+            kept[labels == label] = (2 * own @ against.T <= np.square(against).sum(axis=1)).all(
+                axis=1
+            )
     parts = [(examples[kept], labels[kept])]
     for label in np.unique(ids):
         own = dabs[ids == label]

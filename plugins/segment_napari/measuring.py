@@ -45,8 +45,10 @@ class Measurements(QObject):
 
     @property
     def pixel_size(self) -> segment.PixelSize | None:
-        choice = self._session.choice
-        return self.ruled or (pixel_size(choice.layers[0]) if choice else None)
+        """What the user's line says, or else the layer's scale, or else the file."""
+        choice, outcome = self._session.choice, self._session.outcome
+        size = self.ruled or (pixel_size(choice.layers[0]) if choice else None)
+        return size or (outcome.result.image.pixel_size if outcome else None)
 
     def set_ruled(self, size: segment.PixelSize | None) -> None:
         self.ruled = size

@@ -10,7 +10,7 @@ from napari.utils.notifications import show_info
 
 import segment
 from segment_napari.colours import OPACITY, class_colours
-from segment_napari.sources import CHANNEL, FILE
+from segment_napari.sources import ORIGIN, Origin
 
 LayerData = tuple[Any, dict[str, Any], str]
 
@@ -76,7 +76,7 @@ def _image(image: segment.Image) -> list[LayerData]:
     common = _placed(image.pixel_size, len(image.shape)) | {"multiscale": len(levels) > 1}
 
     def layer(arrays: list[Any], channel: int = 0, **keywords: Any) -> LayerData:
-        keywords |= common | {"metadata": {FILE: image, CHANNEL: channel}}
+        keywords |= common | {"metadata": {ORIGIN: Origin(image, channel, arrays[0])}}
         return arrays if len(arrays) > 1 else arrays[0], keywords, "image"
 
     if image.channels == 3:
@@ -112,7 +112,9 @@ def _placed(size: segment.PixelSize | None, ndim: int) -> dict[str, Any]:
     if size is None:
         return {}
     keywords: dict[str, Any] = {"scale": (*[1] * (ndim - 2), size.y, size.x)}
-    return keywords | ({"units": (size.unit,) * ndim} if size.unit in LENGTH_UNITS else {})
+    if size.unit in LENGTH_UNITS:
+        keywords["units"] = (*["pixel"] * (ndim - 2), size.unit, size.unit)
+    return keywords
 
 
 def _range(pixels: Any) -> tuple[float, float]:

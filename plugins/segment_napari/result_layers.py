@@ -24,6 +24,7 @@ class ResultLayers:
         self.viewer, self.choice = viewer, choice
         self.picture: Picture | None = None
         self._layers: dict[str, Labels] = {}
+        self._trimmed_shown: Any = None
         self._selected: Collection[int] = ()
         self._watch = Watch(viewer, edited)
 
@@ -63,12 +64,12 @@ class ResultLayers:
         layer = self._put("classes", picture.labels)
         layer.editable = picture.unedited is not None
         self._watch.follow(layer)
-        if self.trimmed is not None:
-            self.show_trimmed()
 
     def show_trimmed(self) -> None:
-        if self.picture and self.picture.trimmed is not None:
-            self._put("trimmed", self.picture.trimmed).editable = False
+        trimmed = self.picture.trimmed if self.picture else None
+        if trimmed is not None and (trimmed is not self._trimmed_shown or self.trimmed is None):
+            self._trimmed_shown = trimmed
+            self._put("trimmed", trimmed).editable = False
 
     def withdraw_preview(self, earlier: Picture | None) -> None:
         """Go back to `earlier`, or to no layers, if rough labels are on show."""
@@ -76,6 +77,7 @@ class ResultLayers:
             return
         if earlier and earlier.unedited is not None:
             self.show(Picture.of(earlier.unedited))
+            self.show_trimmed()
         else:
             for layer in (self.classes, self.trimmed):
                 if layer is not None:

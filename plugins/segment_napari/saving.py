@@ -65,7 +65,7 @@ def command(
     if pixel_size and pixel_size.y == pixel_size.x and pixel_size.unit != "unit":
         flags += ["--pixel-size", f"{pixel_size.x}{pixel_size.unit}"]
     settings = segment.Settings() if model else outcome.model.settings
-    path = outcome.request.source.path
+    path = outcome.result.image.path
     return segment.command_line([path.absolute() if path else UNSAVED_IMAGE], settings, *flags)
 
 

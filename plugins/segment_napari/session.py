@@ -20,7 +20,7 @@ from segment_napari.pictures import Picture
 from segment_napari.result_layers import ResultLayers
 from segment_napari.runner import Runner, sentence
 from segment_napari.sources import Choice, Source, full_size
-from segment_napari.warming import warm_up
+from segment_napari.warming import warm_library, warm_napari
 
 _MOVES = ("scale", "translate", "rotate", "shear", "affine", "units")
 
@@ -52,7 +52,6 @@ class Session(QObject):
         self.loaded_from: Path | None = None
         self.corrected: segment.Model | None = None
         self.selection: frozenset[int] = frozenset()
-        self.is_open = True
         self.region, self.strokes = Watch(viewer, self._redrawn), Watch(viewer, self._redrawn)
         self._channels: int | None = None
         self._layers: dict[Choice, ResultLayers] = {}
@@ -62,7 +61,7 @@ class Session(QObject):
         self.runner.previewed.connect(self._preview)
         self.runner.finished.connect(self._land)
         self.runner.failed.connect(self.cancel)
-        self.runner.prepare(warm_up())
+        self.runner.prepare(warm_library())
 
     @property
     def layers(self) -> ResultLayers | None:
@@ -101,6 +100,8 @@ class Session(QObject):
         }
         if choice:
             self._layers.setdefault(choice, ResultLayers(self.viewer, choice, self._edited))
+        if choice and self._channels is None:
+            self.runner.prepare(warm_napari())
         if choice and self._channels not in (None, choice.channels):
             self.settings, self.loaded = Settings(), None  # they suit another kind of image
         self._channels = choice.channels if choice else self._channels
@@ -116,7 +117,7 @@ class Session(QObject):
 
     def run(self) -> None:
         self._refit.stop()
-        if self.choice and self.layers and self.is_open:
+        if self.choice and self.layers:
             self.source = source = self.source or Source.of(self.choice)
             strokes = self.strokes.layer
             request = Request(
@@ -227,7 +228,8 @@ class Session(QObject):
         self._refit.start()
 
     def _edited(self) -> None:
-        self.labels_changed.emit()
+        if self.choice:
+            self.labels_changed.emit()
 
     def _preview(self, picture: Picture) -> None:
         if self.layers:
@@ -238,16 +240,14 @@ class Session(QObject):
             earlier = self.outcome.model.notes if self.outcome else ()
             self.outcome, self.settings = outcome, outcome.request.settings
             self.layers.show(outcome.picture)
-            if self.layers.trimmed is None:
-                # napari takes a while to add a layer, so each gets a turn of the event loop.
-                QTimer.singleShot(0, self, self._add_trimmed)
+            # napari takes a while over a layer, so each gets a turn of the event loop.
+            QTimer.singleShot(0, self, self._show_trimmed)
             self.select(self.selection & {segment.TRIMMED, *outcome.model.labels})
-            for note in outcome.model.notes:
-                if note not in earlier:
-                    show_warning(sentence(note))
+            if outcome.model.notes and not earlier:  # not again with every dab
+                show_warning("\n".join(map(sentence, outcome.model.notes)))
             self.labels_changed.emit()
         self.changed.emit()
 
-    def _add_trimmed(self) -> None:
-        if self.layers and self.is_open:
+    def _show_trimmed(self) -> None:
+        if self.layers:
             self.layers.show_trimmed()

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, fields
 from functools import cached_property
 from math import ceil, prod
 from pathlib import Path
@@ -15,14 +16,23 @@ from napari.layers import Layer
 
 import segment
 
-FILE = "segment image"  # in a layer's metadata: the reader's `segment.Image`
-CHANNEL = "segment channel"
-SMALL_VALUES = (
-    2**26
-)  # a lazy image up to this is read into memory, so that its labels can be edited
+ORIGIN = "segment origin"  # the key of an `Origin` in a layer's metadata
+SMALL_VALUES = 2**26  # up to here a lazy image is read into memory, so its labels can be edited
 MOST_LEADING_CHANNELS = 16
 PAINTED_SIDE = 4096
 _PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What the reader made of a file, and which `data` it gave the layer of this `channel`."""
+
+    image: segment.Image
+    channel: int
+    data: Any
+
+    def __deepcopy__(self, memo: object) -> "Origin":
+        return self  # napari copies the metadata of a duplicated layer, and files cannot be copied
 
 
 class Choice(NamedTuple):
@@ -56,9 +66,7 @@ def choices(layers: Iterable[Layer]) -> list[Choice]:
         if not layer.rgb:
             alike[layer.data.shape, layer.dtype, tuple(layer.translate), _path(layer)].append(layer)
     groups = [
-        Choice(tuple(sorted(group, key=lambda layer: layer.metadata.get(CHANNEL, 0))))
-        for group in alike.values()
-        if len(group) > 1
+        Choice(tuple(sorted(group, key=_channel))) for group in alike.values() if len(group) > 1
     ]
     split = [each for each in groups if any(layer.blending == "additive" for layer in each.layers)]
     leading = [
@@ -81,7 +89,9 @@ class Source:
     shape : tuple of int
         That of the labels in the viewer. In `image`, all axes before the last two are one.
     file : Image or None
-        What the reader made of the file, if these are all of its channels.
+        What our reader made of the file, if these are all of its channels, unchanged.
+    path : Path or None
+        The file that the layers came from, by any reader.
     """
 
     arrays: tuple[Any, ...]
@@ -96,18 +106,14 @@ class Source:
         first = choice.layers[0]
         arrays = tuple(full_size(layer) for layer in choice.layers)
         shape = tuple(arrays[0].shape[choice.channels_first : first.ndim])
-        file = first.metadata.get(FILE)
-        is_whole = file is not None and (file.shape, file.channels) == (
-            shape,
-            arrays[0].shape[-1] if first.rgb else len(arrays),
+        origin = first.metadata.get(ORIGIN)
+        is_file = origin and origin.image.channels == choice.channels and not choice.channels_first
+        is_file = is_file and all(
+            ORIGIN in layer.metadata and layer.metadata[ORIGIN].data is array
+            for layer, array in zip(choice.layers, arrays, strict=True)
         )
-        is_file = is_whole and all(
-            np.may_share_memory(array, file.pixels) if isinstance(array, np.ndarray) else True
-            for array in arrays
-        )
-        is_only_layer = file is None and len(arrays) == 1 and not choice.channels_first
-        path = _path(first) if is_file or is_only_layer else None
-        return cls(arrays, shape, first.rgb, choice.channels_first, file if is_file else None, path)
+        file = origin.image if is_file else None
+        return cls(arrays, shape, first.rgb, choice.channels_first, file, _path(first))
 
     @property
     def is_lazy(self) -> bool:
@@ -128,11 +134,12 @@ class Source:
         if self.is_rgb and pixels.shape[-1] == 4:
             half = np.iinfo(pixels.dtype).max / 2 if pixels.dtype.kind in "ui" else 0.5
             pixels, valid = pixels[..., :3], pixels[..., 3] > half
-        image = segment.Image(pixels=pixels, valid=valid, path=self.path)
         if file := self.file:
+            known = {each.name: getattr(file, each.name) for each in fields(segment.Image)}
             valid = None if file.valid is None else np.asarray(file.valid)
-            image = replace(image, valid=valid, profile=file.profile, geotags=file.geotags)
-        return segment.as_image(image)
+            return segment.as_image(segment.Image(**known | {"pixels": pixels, "valid": valid}))
+        image = segment.as_image(segment.Image(pixels=pixels, valid=valid))
+        return _as_its_file(image, self.path) if self.path and not self.is_lazy else image
 
     def in_planes(self, array: Any) -> Any:
         """Return an array that lies over the layers with its leading axes made one."""
@@ -172,17 +179,30 @@ def placement(layer: Layer, ndim: int) -> dict[str, Any]:
 def pixel_size(layer: Layer) -> segment.PixelSize | None:
     """Return the size of a layer's pixels, unless it has neither a scale nor a unit."""
     y, x = np.abs(layer.scale[-2:]).tolist()
-    file = layer.metadata.get(FILE)
-    if file and file.pixel_size and np.allclose(file.pixel_size[:2], (y, x), atol=0):
-        return file.pixel_size
+    size = layer.metadata[ORIGIN].image.pixel_size if ORIGIN in layer.metadata else None
+    if size and np.allclose(size[:2], (y, x), atol=0):
+        return size
     unit = layer.units[-1]
     if str(unit) not in ("pixel", "dimensionless"):
         return segment.PixelSize(y, x, f"{unit:~}".replace("μ", "µ"))
     return None if y == x == 1 else segment.PixelSize(y, x, "unit")
 
 
+def _as_its_file(image: segment.Image, path: Path) -> segment.Image:
+    """Return the file, with its scale and all, if another reader has made the same pixels of it."""
+    with suppress(segment.InputError):
+        if segment.read_header(path).shape == image.shape:
+            file = segment.as_image(segment.read_image(path))
+            if np.array_equal(file.pixels, image.pixels, equal_nan=image.pixels.dtype.kind == "f"):
+                return file
+    return image
+
+
+def _channel(layer: Layer) -> int:
+    return layer.metadata[ORIGIN].channel if ORIGIN in layer.metadata else 0
+
+
 def _path(layer: Layer) -> Path | None:
-    if FILE in layer.metadata:
-        return layer.metadata[FILE].path
-    path = layer.source.path
-    return Path(path) if path and Path(path).is_file() else None
+    if ORIGIN in layer.metadata:
+        return layer.metadata[ORIGIN].image.path
+    return Path(layer.source.path) if layer.source.path else None

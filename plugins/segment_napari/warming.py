@@ -9,23 +9,25 @@ from napari.layers import Labels, Shapes
 import segment
 
 
-def warm_up() -> Iterator[None]:
-    yield _segment_something()
+def warm_library() -> Iterator[None]:
+    _segment_something()
     for name in segment.METHODS:
-        segment.describe_method(name)
         yield
-    yield _make_shapes()
+        segment.describe_method(name)
+
+
+def warm_napari() -> Iterator[None]:
+    """Make a first layer of each kind, which is slow, for no viewer.
+
+    It must wait for the first image: napari's registry of units cannot be built by two threads.
+    """
+    Labels(np.zeros((8, 8), np.uint8))
+    yield
+    Shapes()
 
 
 @cache
 def _segment_something() -> None:
     pixels = np.random.default_rng(0).integers(0, 64, (48, 48, 3), np.uint8)
     pixels[:24, :, 0] += 128
-    result = segment.segment_image(pixels, alpha=0.01, smooth=1)
-    result.table()
-    Labels(result.labels)  # napari's first layer of each kind is slow; these join no viewer
-
-
-@cache
-def _make_shapes() -> None:
-    Shapes()
+    segment.segment_image(pixels, alpha=0.01, smooth=1).table()

@@ -13,8 +13,9 @@ def window(tmp_path_factory):
     if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
         pytest.skip("the panel needs a display; run the tests under xvfb-run -a")
     napari = pytest.importorskip("napari", reason="the panel needs the napari extra")
-    settings = napari.settings.get_settings()
-    settings._config_path = tmp_path_factory.mktemp("napari") / "settings.yaml"
+    from napari.settings import get_settings
+
+    get_settings()._config_path = tmp_path_factory.mktemp("napari") / "settings.yaml"
     viewer = napari.Viewer()
     viewer.window.resize(900, 700)
     yield viewer

@@ -149,6 +149,21 @@ def test_what_a_file_says_reaches_the_fit(panel, viewer, tmp_path):
     assert viewer.layers["five classes"].scale.tolist() == [0.25, 0.25]
 
 
+def test_a_layer_stands_for_its_file_only_while_their_pixels_agree(panel, viewer, tmp_path):
+    path = tmp_path / "scaled.tif"
+    tifffile.imwrite(path, PIXELS, imagej=True, resolution=(4, 4), metadata={"unit": "um"})
+    for plugin in ("napari", PLUGIN):
+        viewer.layers.clear()
+        (layer,) = viewer.open(path, plugin=plugin)
+        press(panel, panel.segment)
+        assert panel.session.outcome.result.image.path == path
+        assert panel.measurements.pixel_size == (0.25, 0.25, "µm")
+        layer.data = layer.data[:, ::-1]
+        settle(panel)
+        assert panel.session.outcome.result.image.path is None
+        assert np.median(labels_of(panel)[:, :40]) == 3
+
+
 def test_masks_and_results_folders_open_with_their_ids(viewer, tmp_path):
     Image.fromarray(PIXELS).save(tmp_path / "bands.png")
     done = segment.segment_files(

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableW
 
 import segment
 from segment_napari import changes
-from segment_napari.measuring import Measurements
+from segment_napari.measuring import Counts, Measurements
 from segment_napari.session import Session
 from segment_napari.widgets.forms import Choices, button, class_colour, row, stack, swatch
 
@@ -23,6 +23,7 @@ class Classes(QWidget):
         super().__init__()
         self._session, self._measurements = session, measurements
         self.labels: list[int] = []
+        self._described: object = None
         self.table = _table()
         self.table.itemChanged.connect(self._renamed)
         self.table.itemSelectionChanged.connect(self._selected)
@@ -47,24 +48,28 @@ class Classes(QWidget):
             found = {*model.labels, *(counts.pixels if counts else ())} if model else set()
             found -= {segment.TRIMMED, segment.EXCLUDED}
             self.labels = sorted(found) + [segment.TRIMMED] * bool(model)
+        size = self._measurements.pixel_size
         with QSignalBlocker(self.table):
             self.table.setRowCount(len(self.labels))
             for index, label in enumerate(self.labels):
                 assert model
                 self._show_class(index, label, model)
                 self._show_shape(index, label, model)
-                self._show_figures(index, label)
+                if counts:
+                    self._show_figures(index, label, counts, size)
+        self._described = model, self.labels
         has_shapes = model and (model.settings.dims or model.settings.merge)
         self.table.setColumnHidden(SHAPE, not has_shapes)
         self._enable_buttons()
 
     def _show_class(self, index: int, label: int, model: segment.Model) -> None:
         item = self._item(index, NAME)
-        item.setText(model.name(label))
-        item.setIcon(swatch(class_colour(label), QColor(*model.colour(label))))
-        flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
-        item.setFlags(flags | Qt.ItemFlag.ItemIsEditable if label in model.labels else flags)
-        item.setToolTip(f"Label {label}. Click to show it alone; double-click to name it.")
+        if self._described != (model, self.labels):
+            item.setText(model.name(label))
+            item.setIcon(swatch(class_colour(label), QColor(*model.colour(label))))
+            flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+            item.setFlags(flags | Qt.ItemFlag.ItemIsEditable if label in model.labels else flags)
+            item.setToolTip(f"Label {label}. Click to show it alone; double-click to name it.")
         flag = QItemSelectionModel.SelectionFlag
         wanted = flag.Select if label in self._session.selection else flag.Deselect
         self.table.selectionModel().select(self.table.indexFromItem(item), wanted | flag.Rows)
@@ -88,10 +93,9 @@ class Classes(QWidget):
         shapes.offer({dim: SHAPES[dim] if dim < len(SHAPES) else f"{dim}-D" for dim in offered})
         shapes.display(dims[label - 1])
 
-    def _show_figures(self, index: int, label: int) -> None:
-        counts, size = self._measurements.counts, self._measurements.pixel_size
-        if counts is None:
-            return
+    def _show_figures(
+        self, index: int, label: int, counts: Counts, size: segment.PixelSize | None
+    ) -> None:
         about = "≈ " * counts.is_estimate
         area = counts.pixels.get(label, 0) * (size.y * size.x if size else 1)
         digits = f"{area:,.0f}" if area >= 1000 or not size else f"{area:.4g}"
@@ -180,5 +184,5 @@ def _table() -> QTableWidget:
     header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
     header.setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
     header.setSectionResizeMode(SHAPE, QHeaderView.ResizeMode.Fixed)
-    header.resizeSection(SHAPE, 76)
+    header.resizeSection(SHAPE, 84)
     return table

@@ -48,7 +48,9 @@ class More(QWidget):
             method = segment.describe_method(self._method)
             values, unused = method.effective(dict(session.settings.options)), method.unused
             defaults = {each.name: each.default for each in method.options}
-            self.options.display(defaults | values, disabled=defaults.keys() - values.keys())
+            self.options.display(defaults | values)
+            for name, field in self.options.fields.items():
+                self.options.rows.setRowVisible(field, name in values)
         if session.is_painted:
             unused = tuple(self.form.fields.keys() - FOR_STROKES)
         values = vars(shown if shown.is_automatic else shown.with_defaults())

@@ -25,7 +25,7 @@ from segment_napari.widgets.save import Save
 from segment_napari.widgets.status import Status
 
 WIDTH = 350
-HEIGHTS = (215, 160, 175)  # of the plots, the classes and the tabs
+HEIGHTS = (210, 158, 184)  # of the plots, the classes and the tabs
 MAIN_BUTTON = """
 QPushButton:enabled { background: #0b6bcb; color: white; font-weight: bold; }
 QPushButton:hover { background: #2480dc; }
@@ -56,24 +56,38 @@ class Panel(QWidget):
         session.changed.connect(self._refresh)
         session.selected.connect(self._refresh)
         self.status.currentChanged.connect(self._make_room)
-        events = viewer.layers.events
-        events.inserted.connect(self._layer_added)
-        for emitter in (events.removed, events.reordered, events.renamed):
-            emitter.connect(self._list_layers)
-        self._list_layers()
+        self._open()
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH, 600)
 
     def event(self, event: QEvent) -> bool:
         # napari closes a panel by taking it out of its dock.
-        if event.type() in (QEvent.Type.ParentChange, QEvent.Type.Close):
-            self.session.is_open = self.parent() is not None and event.type() != QEvent.Type.Close
-            if not self.session.is_open:
-                self.session.cancel()
-                for runner in self.findChildren(Runner):
-                    runner.cancel()
+        if event.type() == QEvent.Type.ParentChange and self.parent() is not None:
+            self._open()
+        elif event.type() in (QEvent.Type.ParentChange, QEvent.Type.Close):
+            self._close()
         return bool(super().event(event))
+
+    def _open(self) -> None:
+        for emitter, callback in self._subscriptions():
+            emitter.connect(callback)
+        self._list_layers()
+
+    def _close(self) -> None:
+        for emitter, callback in self._subscriptions():
+            emitter.disconnect(callback)
+        self.session.choose_image(None)
+        for runner in self.findChildren(Runner):
+            runner.cancel()
+
+    def _subscriptions(self) -> list[tuple[Any, Any]]:
+        events = self.viewer.layers.events
+        others = (events.removed, events.reordered, events.renamed)
+        return [
+            (events.inserted, self._layer_added),
+            *((each, self._list_layers) for each in others),
+        ]
 
     def _lay_out(self) -> None:
         for name in ("adjust", "pick", "paint", "measure", "save", "more"):

@@ -173,6 +173,6 @@ class Save(QWidget):
         QApplication.clipboard().setText(command)
         self._said = "The command is on the clipboard."
         outcome = self._session.outcome
-        if outcome and outcome.request.source.path is None:
+        if outcome and outcome.result.image.path is None:
             self._said = f"Copied. Put the image's file in place of {saving.UNSAVED_IMAGE}."
         show_info(command)
