@@ -109,7 +109,7 @@ def sample_cloud(
     colours, isolated = _gather(image, valid, positions, white, reach=int(isolation))
     weights = np.full(len(positions), counted / max(len(positions), 1))
     if image.pixels.dtype.kind == "f":
-        finite = (np.abs(colours) < _LARGEST_VALUE).all(axis=0)
+        finite = np.abs(colours).max(axis=0, initial=0) < _LARGEST_VALUE
         if finite.sum() < len(finite) / 2:  # mostly NaN: spend the sample on the rest
             numbers = (np.abs(image.pixels) < np.float64(_LARGEST_VALUE * white / 2)).all(axis=-1)
             valid = numbers if valid is None else valid & numbers
@@ -172,7 +172,7 @@ def _gather(
     white: float,
     reach: int,
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Return the planar colours at sorted flat `positions`, and (with `reach` 1) their isolation."""
+    """Return the planar colours at sorted flat `positions` and, with `reach` 1, their isolation."""
     height, width = image.shape[-2:]
     axes = channel_axes(image.channels)
     side = 2 * reach + 1

@@ -18,6 +18,7 @@ from segment.model.units import Units, units_of
 from segment.settings import Settings
 
 PUBLISHED_SAMPLE_SIZE = 2**22
+COLOUR_SAMPLE_SIZE = 2**18
 
 
 def segment_image(
@@ -62,7 +63,10 @@ def check_settings(settings: Settings) -> None:
 
 def sample_size(settings: Settings) -> int:
     """Return how many pixels the cloud of one image has under `settings`."""
-    return PUBLISHED_SAMPLE_SIZE if settings.published else SAMPLE_SIZE
+    if settings.published:
+        return PUBLISHED_SAMPLE_SIZE
+    # Where specks vote, a few rare colours can decide the fit, and a small sample misjudges them.
+    return COLOUR_SAMPLE_SIZE if settings.trim == "colour" else SAMPLE_SIZE
 
 
 def summarise(

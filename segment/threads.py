@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -67,3 +67,9 @@ def map_threads(function: Callable[[Item], Value], items: Sequence[Item]) -> lis
         if not future.cancel():
             future.result()
     return [results[index] for index in range(len(items))]
+
+
+def side_by_side(first: Callable[[], Item], second: Callable[[], Value]) -> tuple[Item, Value]:
+    """Return the results of two calls, made at once if there is a thread for each."""
+    results: list[Any] = map_threads(lambda call: call(), [first, second])
+    return results[0], results[1]

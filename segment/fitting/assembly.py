@@ -62,7 +62,7 @@ def assemble(
     """Return the model of `fit`. Without `ids`, classes of one dimension run from dark to light."""
     count = len(fit.flats)
     classifier = Classifier(fit.rule, fit.flats, tuple(range(count)))
-    classes = classifier.labels(voters.everyone).astype(np.uint8)
+    classes = classifier.labels(voters.everyone).astype(np.intp)
     trimming, weights = None, cloud.weights
     if settings.alpha:
         residuals = classifier.residuals(voters.everyone)
@@ -81,6 +81,7 @@ def assemble(
             places = np.flatnonzero(dims == dim)
             order[places] = places[np.argsort(lightness[places], kind="stable")]
     empty = [label for label, mass in zip(ids, masses[order], strict=True) if not mass]
+    step = len(weights) // 4093 + 1
     unscaled = settings.space == "rgb" and voters.scale is None
     is_distance = settings.method in ("subspace", "kmeans")
     return Model(
@@ -94,7 +95,7 @@ def assemble(
         shares=masses[order] / cloud.weights.sum(),
         trimming=trimming,
         objective=fit.objective * (cloud.units.white**2 if unscaled and is_distance else 1),
-        misfit=classifier.misfit(voters.everyone, cloud.weights),
+        misfit=classifier.misfit(voters.everyone[:, ::step].copy(), cloud.weights[::step]),
         notes=notes + _empty_note(empty),
         details=fit.details,
     )
@@ -105,4 +106,4 @@ def _empty_note(empty: list[int]) -> tuple[str, ...]:
         return ()
     listed = ", ".join(map(str, empty))
     which = f"class {listed} is" if len(empty) == 1 else f"classes {listed} are"
-    return (f"{which} empty: there are too few distinct colours; ask for fewer classes",)
+    return (f"{which} empty: the others already cover every colour; ask for fewer classes",)

@@ -48,7 +48,7 @@ def fit_trimming(cloud: Cloud, points: Planar, residuals: Planar, settings: Sett
 def label_exactly(
     model: Model, cloud: Cloud, image: Image, white: float, valid: NDArray[np.bool_] | None
 ) -> Result:
-    """Label the one image that `cloud` was taken from, moving the cut-off so as to trim alpha of it.
+    """Label the one image that `cloud` came from, moving the cut-off so as to trim alpha of it.
 
     One pass collects the pixels beyond a lenient cut-off, and the exact one is found among them.
     """
@@ -78,7 +78,7 @@ def label_exactly(
 
 
 def _floor(cloud: Cloud, points: Planar) -> tuple[float, float]:
-    """Return a squared distance too small to be noise, and its factor in the model's coordinates."""
+    """Return a squared distance too small to be noise, and its factor among `points`."""
     before, after = _variance(cloud.colours.T), _variance(points)
     return min(_ROUNDING, 1e-3 * before) or _ROUNDING, after / before if before and after else 1.0
 

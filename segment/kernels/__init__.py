@@ -4,14 +4,7 @@ from collections.abc import Callable, Sized
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.core import event
-
-# For loops that allocate nothing: counting references to views would cost more than the sums.
-_FLAGS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
-_ANY_ORDER = {"contract", "reassoc", "nsz"}
-kernel = njit(cache=True, nogil=True, fastmath=_ANY_ORDER, **_FLAGS)
-inner = njit(no_cpython_wrapper=True, fastmath=_ANY_ORDER, **_FLAGS)
 
 
 def channel_axes(channels: int, *, unroll: bool = True) -> Sized:

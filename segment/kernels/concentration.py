@@ -6,13 +6,13 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from segment.kernels import inner, kernel
+from segment.kernels.compiler import BLOCK, inner, kernel, smaller
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
-BLOCK = 512
 POWER_ROUNDS = 3
+_LOW_BITS = 1.5 * 2**52  # adding it moves a whole number into the low bits of a float
 
 
 @inner
@@ -41,7 +41,7 @@ def _assign(
             for i in range(count):
                 least, held = distances[first + i], labels[first + i]
                 labels[first + i] = held + (j - held) * (trial[i] < least)
-                distances[first + i] = trial[i] if trial[i] < least else least
+                distances[first + i] = smaller(trial[i], least)
 
 
 @inner
@@ -212,14 +212,17 @@ def pool_cells(
     """
     points, axes, weights = data
     channels = len(axes)
-    count = 0
     for i in range(weights.size):
         key = 0
         for r in range(channels):
             along = grid[r, channels]
             for c in range(channels):
                 along += grid[r, c] * points[c, i]
-            key = (key + np.int64(np.floor(along))) * 0x2545F4914F6CDD1D
+            key = key * 0x1F3D5B + np.float64(np.floor(along) + _LOW_BITS).view(np.int64)
+        keys[i] = key * 0x2545F4914F6CDD1D
+    count = 0
+    for i in range(weights.size):
+        key = keys[i]
         slot = uint64((key >> 32) & (slots.size - 1))
         while slots[slot] and keys[uint64(slots[slot] - 1)] != key:
             slot = (slot + uint64(1)) & uint64(slots.size - 1)

@@ -5,7 +5,7 @@ from collections.abc import Sized
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.kernels import inner, kernel
+from segment.kernels.compiler import inner, kernel, smaller
 
 Floats = NDArray[np.float64]
 
@@ -46,8 +46,8 @@ def run_em(
 ) -> None:  # fmt: skip
     """Improve `gaussians` (shares, means, covariances) in place.
 
-    It stops early once no share changes by more than `tolerance` of itself in a round. `work`,
-    of shape (k + 2, n), and `roots`, of shape (2, p, p) and zeroed, are scratch space.
+    `ridge` is positive. It stops early once no share changes by more than `tolerance` of itself
+    in a round. `work`, of shape (k + 2, n), and `roots`, (2, p, p) and zeroed, are scratch space.
     """
     points, axes, weights = data
     shares, means, covariances = gaussians
@@ -61,15 +61,16 @@ def run_em(
             least[i], totals[i] = np.inf, 0.0
         for j in range(count):
             offset = _whiten(covariances[j], roots[0], whitener) - 2 * np.log(shares[j])
+            offset -= len(axes) * np.log(ridge)  # so that no cost is negative
             for i in range(n):
                 cost = offset
                 for r in range(len(axes)):
                     along = 0.0
-                    for c in range(r + 1):
+                    for c in range(len(axes)):
                         along += whitener[r, c] * (points[c, i] - means[j, c])
                     cost += along * along
                 work[j, i] = cost
-                least[i] = cost if cost < least[i] else least[i]
+                least[i] = smaller(cost, least[i])
         for j in range(count):
             odds = work[j]
             for i in range(n):

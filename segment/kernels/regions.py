@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from segment.kernels import kernel
+from segment.kernels.compiler import kernel
 
 
 @kernel

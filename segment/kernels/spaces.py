@@ -3,22 +3,21 @@
 from collections.abc import Sized
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from segment.kernels.compiler import pixel_helper, pixel_kernel
+
 f32 = np.float32
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-inlined = njit(error_model="numpy", fastmath={"contract"}, forceinline=True)
 
 DARK = f32(0.02)  # added to the light, so that the noise of dark pixels is not blown up
 
 
-@inlined
+@pixel_helper
 def _positive(x: np.float32) -> np.float32:
-    return f32(0) if x < 0 else x
+    return x - x if x < 0 else x  # not 0, so that minus infinity stays no number
 
 
-@inlined
+@pixel_helper
 def _log(x: np.float32) -> np.float32:
     """Return ln x for x > 0: the exponent's bits, and a series for the rest. NaN stays NaN."""
     exponent = np.int32((f32(x).view(np.int32) - 0x3F3504F3) >> 23)
@@ -28,14 +27,14 @@ def _log(x: np.float32) -> np.float32:
     return series + f32(exponent) * f32(0.6931471805599453)
 
 
-@inlined
+@pixel_helper
 def _rough_power(x: np.float32, power: float) -> np.float32:
     """Return x ** power to 4%: a float's bits are nearly linear in its logarithm."""
     one = 1064975338
     return np.int32(f32(f32(x).view(np.int32)) * f32(power) + f32(one * (1 - power))).view(f32)
 
 
-@inlined
+@pixel_helper
 def _linear(x: np.float32) -> np.float32:
     """Undo the sRGB curve."""
     base = (_positive(x) + f32(0.055)) * f32(1 / 1.055)
@@ -46,7 +45,7 @@ def _linear(x: np.float32) -> np.float32:
     return x * f32(1 / 12.92) if x <= f32(0.04045) else square * root
 
 
-@inlined
+@pixel_helper
 def _lightness(x: np.float32) -> np.float32:
     """Apply CIELAB's curve."""
     root = _rough_power(x, 1 / 3)
@@ -55,7 +54,7 @@ def _lightness(x: np.float32) -> np.float32:
     return x * f32(841 / 108) + f32(4 / 29) if x <= f32(216 / 24389) else root
 
 
-@kernel
+@pixel_kernel
 def lab(colours: NDArray[np.float32], lightness_weight: float) -> None:
     """Turn sRGB into CIELAB (D65)."""
     weight = f32(lightness_weight)
@@ -71,7 +70,7 @@ def lab(colours: NDArray[np.float32], lightness_weight: float) -> None:
         blue[i] = f32(200) * (y - z)
 
 
-@kernel
+@pixel_kernel
 def chromaticity(colours: NDArray[np.float32], axes: Sized) -> None:
     """Turn each channel into its share of their sum."""
     for i in range(colours.shape[1]):
@@ -82,7 +81,7 @@ def chromaticity(colours: NDArray[np.float32], axes: Sized) -> None:
             colours[c, i] = (_positive(colours[c, i]) + DARK) / total
 
 
-@kernel
+@pixel_kernel
 def optical_density(colours: NDArray[np.float32]) -> None:
     """Turn transmitted light into -log10 of it, with white at 0."""
     for c in range(len(colours)):

@@ -22,9 +22,9 @@ def kernel_data(points: Floats, weights: Floats) -> tuple[Floats, Sized, Floats]
     """Return (n, p) `points` and their weights in the one form that the kernels compile for."""
     channels = points.shape[1]
     return (
-        np.require(points.T, np.float64, "CW"),
+        np.require(points.T, np.float64, ["C", "W"]),
         channel_axes(channels, unroll=channels == 3),
-        np.require(weights, np.float64, "CW"),
+        np.require(weights, np.float64, ["C", "W"]),
     )
 
 
@@ -35,7 +35,7 @@ def quantise(points: Floats, weights: Floats, most: int) -> Cells:
     """
     if len(points) <= most:
         return Cells(points, weights, 0.0)
-    some = points[:: len(points) // 509 + 1]
+    some = _without_wild(points[:: len(points) // 509 + 1])
     centre = some.mean(axis=0)
     variances, directions = np.linalg.eigh((some - centre).T @ (some - centre) / len(some))
     largest = variances[-1] or float(np.ptp(points, axis=0).max()) ** 2 or 1.0
@@ -58,6 +58,14 @@ def quantise(points: Floats, weights: Floats, most: int) -> Cells:
         growth = max(1.1, (len(cells.points) / most) ** (1 / min(rank, 2.5)))
         cells = _pool(cells.points, cells.weights, grid, cells.step * growth)
     return cells._replace(step=cells.step * float(np.exp(np.log(sides[-rank:]).mean())))
+
+
+def _without_wild(points: Floats) -> Floats:
+    """Leave out points so far away that a grid that suits them would have one cell for the rest."""
+    middle = np.sort(points, axis=0)[len(points) // 2]
+    distances = np.abs(points - middle).sum(axis=1)
+    limit = 100 * np.sort(distances)[len(points) * 3 // 4]
+    return points[distances <= limit] if limit else points
 
 
 def _pool(points: Floats, weights: Floats, grid: Floats, step: float) -> Cells:

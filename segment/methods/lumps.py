@@ -5,6 +5,8 @@ cost, and the spare point halves a third. No reassignment undoes that, so the lu
 separately: many small pieces, joined two at a time where that costs the least likelihood.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from segment.methods.gaussians import Gaussians, converge, expect, maximise, memberships_of
@@ -16,8 +18,15 @@ RIDGE = 0.1  # of the variance within pieces
 MOST_DOUBT = 0.01  # the share of a lump that might belong to another
 
 
-def find_lumps(points: Floats, weights: Floats, count: int, floor: float) -> Gaussians | None:
-    """Return `count` Gaussians, of variance `floor` or more, that hardly overlap; else None."""
+class Lumps(NamedTuple):
+    """A Gaussian per lump, and whether they hardly overlap."""
+
+    gaussians: Gaussians
+    separate: bool
+
+
+def find_lumps(points: Floats, weights: Floats, count: int, floor: float) -> Lumps | None:
+    """Return `count` lumps, each of variance `floor` or more, if there are so many."""
     if count > MOST_LUMPS:
         return None
     centres = rough_centres(points, weights, 2 * count + 3)
@@ -34,8 +43,7 @@ def find_lumps(points: Floats, weights: Floats, count: int, floor: float) -> Gau
     memberships = expect(points, weights, lumps)[0]
     votes = memberships * weights
     doubt = (votes * (1 - memberships)).sum(axis=1)
-    separate = (doubt <= MOST_DOUBT * votes.sum(axis=1)).all()
-    return lumps if separate else None
+    return Lumps(lumps, bool((doubt <= MOST_DOUBT * votes.sum(axis=1)).all()))
 
 
 def _join_closest(lumps: Gaussians) -> Gaussians:

@@ -14,12 +14,14 @@ from segment.methods.cells import quantise
 from segment.methods.gaussians import Gaussians, converge, expect, maximise, memberships_of
 from segment.methods.lumps import find_lumps
 from segment.model.shapes import Components, Fit, Flat, Floats
+from segment.threads import side_by_side
 
 ROUNDS = {"gaussian": 3, "mixture": 200}
 CELLS = 3000
 RIDGE = (
     0.02  # of the variance within classes, added to each class's: a flat colour has none of its own
 )
+STARVED = 1e-4  # a class with less has been lost to the others
 LUMP_MARGIN = 0.1  # nats a point by which separate lumps must beat the fitted classes
 
 
@@ -42,12 +44,17 @@ def refine(fit: Fit, points: Floats, weights: Floats, how: str, alpha: float, se
     floor = 1e-5 * variance + step**2 / 12
     ridge = RIDGE * within + floor
     start = gaussians._replace(covariances=gaussians.covariances + ridge * np.eye(points.shape[1]))
-    gaussians = converge(points, weights, start, ridge, ROUNDS[how])
-    lumps = find_lumps(points, weights, len(fit.flats), floor)
-    if lumps is not None:
-        rival = converge(points, weights, lumps, ridge, 1)
-        if expect(points, weights, rival)[1] > expect(points, weights, gaussians)[1] + LUMP_MARGIN:
-            return _from_lumps(fit, lumps)
+    rounds = ROUNDS[how]
+    lumps, gaussians = side_by_side(
+        lambda: find_lumps(points, weights, len(fit.flats), floor),
+        lambda: converge(points, weights, start, ridge, rounds),
+    )
+    starved = np.count_nonzero(gaussians.shares > STARVED) < len(fit.flats)
+    if lumps is not None and (lumps.separate or starved):
+        rival = converge(points, weights, lumps.gaussians, ridge, 1 if lumps.separate else rounds)
+        gain = expect(points, weights, rival)[1] - expect(points, weights, gaussians)[1]
+        if gain > (0 if starved else LUMP_MARGIN):
+            return _from_lumps(fit, lumps.gaussians if lumps.separate else rival)
     return replace(fit, rule=gaussians.rule(used))
 
 

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
+from segment.distances.points import distinct
 from segment.methods import class_count
 from segment.methods.subspace_search import search, search_as_published
 from segment.model.shapes import Components, Fit, Floats
@@ -21,15 +20,8 @@ def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -
     if settings.published:
         alpha = int(alpha * weights.sum() + 1e-9) / weights.sum()
         found = search_as_published(
-            *_distinct(points, weights), dims, alpha, settings.starts, settings.seed
+            *distinct(points, weights), dims, alpha, settings.starts, settings.seed
         )
     else:
         found = search(points, weights, dims, alpha, settings.starts, settings.seed)
     return Fit(rule=Components.of_flats(found.flats), flats=found.flats, objective=found.objective)
-
-
-def _distinct(points: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    order = np.lexsort(points.T)
-    points = points[order]
-    starts = np.flatnonzero(np.append(True, (points[1:] != points[:-1]).any(axis=1)))
-    return points[starts], np.add.reduceat(weights[order], starts)

@@ -13,7 +13,7 @@ from segment.methods.cells import Cells, kernel_data, quantise
 from segment.model.shapes import Flat, Floats
 from segment.threads import map_threads, thread_count
 
-COARSE_CELLS = 256
+COARSE_CELLS = 384
 FINE_CELLS = 3000
 PROBES = 48
 WORTH_A_THREAD = 300_000  # points x starts x steps
@@ -74,7 +74,7 @@ class _Problem(NamedTuple):
 
 def default_starts(dims: tuple[int, ...]) -> int:
     """Return enough starts for two seeds to agree; lines and planes have more local optima."""
-    return min(120 * len(dims), 720) if any(dims) else min(8 * len(dims), 96)
+    return min(120 * len(dims), 720) if any(dims) else min(3 * len(dims) ** 2, 240)
 
 
 def search(
@@ -94,14 +94,22 @@ def search(
     problem = _Problem(tuple(dims), alpha)
     starts = starts or default_starts(problem.dims)
     everything = Cells(points, weights, 0.0)
-    fine = quantise(points, weights, max(FINE_CELLS, 40 * len(dims)))
-    coarse = quantise(fine.points, fine.weights, max(COARSE_CELLS, 32 * len(dims)))
+    # With many points the last steps cost the most, and finer cells come almost free.
+    detail = min(max(len(points) // 35_000, 1), 4)
+    fine = quantise(points, weights, max(detail * FINE_CELLS, 40 * len(dims)))
+    coarse = quantise(fine.points, fine.weights, max(detail * COARSE_CELLS, 32 * len(dims)))
 
-    runs = _explore(problem, coarse, starts, np.random.default_rng(seed))
-    runs = problem.improve(_best(runs, 1 + starts // 20, within=1.0).flats, fine, 6, 1e-3)
-    runs = problem.improve(_best(runs, 1 + starts // 60, within=0.15).flats, fine, 60, 2e-5)
-    finalists = _best(runs, 2, within=0.02).flats
-    return problem.found(problem.improve(finalists, everything, 300, tolerance), weights)
+    rng = np.random.default_rng(seed)
+    runs = _explore(problem, coarse, starts, rng)
+    runs = problem.improve(_best(runs, 2 + starts // 20, within=1.0).flats, fine, 15, 3e-4)
+    for _ in range(detail - 1 if any(dims) else 0):
+        runs = _vary(problem, runs, fine, 1 + starts // 6, rng)
+    runs = problem.improve(_best(runs, 2 + starts // 60, within=0.15).flats, fine, 60, 2e-5)
+    # Cells have their points' means, which is all that a few untrimmed centres depend on.
+    settled = tolerance > 0 and not alpha and not any(dims) and len(fine.points) > 100 * len(dims)
+    finalists = _best(runs, 1 if settled else 2, within=0.02).flats
+    runs = problem.improve(finalists, everything, 0 if settled else 300, tolerance)
+    return problem.found(runs, weights)
 
 
 def search_as_published(
@@ -135,20 +143,26 @@ def rough_centres(points: Floats, weights: Floats, count: int) -> Floats:
 
 
 def _explore(problem: _Problem, cells: Cells, starts: int, rng: np.random.Generator) -> _Runs:
-    """Run half the starts from scratch, and the rest from good solutions with one flat redrawn."""
-    odds = np.sqrt(cells.weights)  # rare colours need starts too
+    """Run half the starts from scratch, and the rest as variations on the best."""
     rounds = 2 if starts >= 40 else 0
-    each = starts // 4
-    drawn = problem.draw(cells.points, odds, starts - rounds * each, rng)
+    odds = np.sqrt(cells.weights)  # rare colours need starts too
+    drawn = problem.draw(cells.points, odds, starts - rounds * (starts // 4), rng)
     runs = problem.improve(drawn, cells, 10, 2e-3)
     for _ in range(rounds):
-        parents = _best(runs, 6, within=1.0).flats
-        children = parents[np.arange(each) % len(parents)]
-        redrawn = np.arange(each), rng.integers(len(problem.dims), size=each)
-        children[redrawn] = problem.draw(cells.points, odds, each, rng)[redrawn]
-        more = problem.improve(children, cells, 10, 2e-3)
-        runs = _Runs(*(np.concatenate(pair) for pair in zip(runs, more, strict=True)))
+        runs = _vary(problem, runs, cells, starts // 4, rng)
     return runs
+
+
+def _vary(
+    problem: _Problem, runs: _Runs, cells: Cells, count: int, rng: np.random.Generator
+) -> _Runs:
+    """Return `runs` and `count` more, each from one of the best with a flat drawn anew."""
+    parents = _best(runs, 6, within=1.0).flats
+    children = parents[np.arange(count) % len(parents)]
+    redrawn = np.arange(count), rng.integers(len(problem.dims), size=count)
+    children[redrawn] = problem.draw(cells.points, np.sqrt(cells.weights), count, rng)[redrawn]
+    more = problem.improve(children, cells, 10, 2e-3)
+    return _Runs(*(np.concatenate(pair) for pair in zip(runs, more, strict=True)))
 
 
 def _best(runs: _Runs, most: int, *, within: float) -> _Runs:
@@ -156,9 +170,9 @@ def _best(runs: _Runs, most: int, *, within: float) -> _Runs:
     objectives = runs.scores[:, 0]
     order = np.argsort(objectives, kind="stable")
     order = order[objectives[order] <= (1 + within) * objectives[order[0]]]
-    chosen = []
+    chosen: list[int] = []
     while len(order) and len(chosen) < most:
         chosen.append(order[0])
         profiles = runs.scores[order, 1:]
-        order = order[np.abs(profiles - profiles[0]).sum(axis=1) > 0.1 * profiles[0].sum()]
+        order = order[np.abs(profiles - profiles[0]).sum(axis=1) > 0.04 * profiles[0].sum()]
     return _Runs(runs.flats[chosen], runs.scores[chosen])

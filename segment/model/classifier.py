@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -67,10 +68,10 @@ class Classifier:
 
 
 def _packed(components: Components, labels: NDArray[np.intp]) -> _Packed:
-    transforms = np.empty((0, 0, 0))
+    transforms: Any = np.empty((0, 0, 0))
     if components.transforms is not None:
         transforms = np.linalg.qr(components.transforms, mode="r")  # same lengths, half the work
-    parts = (components.centres, transforms, components.offsets, labels)
+    parts = (components.centres, transforms, components.offsets - components.offsets.min(), labels)
     centres, transforms32, offsets, ids = (np.array(part, np.float32, order="C") for part in parts)
     return centres, transforms32, offsets, ids
 

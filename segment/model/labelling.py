@@ -82,7 +82,7 @@ class Labeller:
         used = (bottom - top) * stride
         count = used + -used % LANES
         colours = self._load(tile, stride, count)
-        isolation = np.float32(0)
+        isolation: Planar | float = 0.0
         if trimming and trimming.isolation_weight:
             isolation = np.empty(count, np.float32)
             pixels.isolate(colours, channel_axes(len(colours)), 1, stride, isolation)
@@ -92,7 +92,7 @@ class Labeller:
         if not trimming:
             return np.empty(0, np.intp), np.empty(0, np.float32)
 
-        residuals = np.float32(0)
+        residuals: Planar | float = 0.0
         if trimming.residual_weight:
             residuals = self.classifier.residuals(colours, stride + 1, count)
         scores = trimming.scores(residuals, isolation)

@@ -96,9 +96,10 @@ def pooled_units(units: Iterable[Units]) -> Units:
         ranges[replace(each, profile=None)] += count
 
     def welcome(host: Units) -> tuple[object, ...]:
-        guests = sum(count for guest, count in ranges.items() if _can_share(host, guest))
-        alike = sum(count for guest, count in ranges.items() if guest.dtype == host.dtype)
-        return guests, alike, host.dtype == "uint8", host.white, host.channels, host.dtype
+        # A deep host takes dark files of its own type on trust, so 8-bit files must not elect it.
+        voters = [guest for guest in ranges if host.dtype in ("uint8", guest.dtype)]
+        guests = sum(ranges[guest] for guest in voters if _can_share(host, guest))
+        return guests, host.dtype == "uint8", host.white, host.channels, host.dtype
 
     host = max(ranges, key=welcome)
     profiles: Counter[bytes] = Counter()
