@@ -98,7 +98,7 @@ def held_out(data):
     recipes = [each for each in recipes if not (each.dim and each.space in ("ab", "chromaticity"))]
     cases = [(name, *trials(*case, recipes)) for name in SETS for case in labelled(data, name)]
     names, evidence, agreement = map(np.array, zip(*cases, strict=True))
-    grid = list(product([1], (0, 0.25, 0.5, 1), (0, 0.15, 0.3, 0.6), (0, 1, 2, 4)))
+    grid = list(product([1], (0, 0.4, 0.75, 1.5), (0, 0.2, 0.4, 0.8), (0, 1, 2, 4)))
 
     def mean(sets, weights, pool):
         best = np.array(pool)[(evidence[:, pool] @ weights).argmax(axis=1)]

@@ -17,16 +17,16 @@ from segment.settings import Settings
 CELLS = 1000
 CELLS_PER_CLASS = 200
 ROUNDS = 5
-PAINTED_WEIGHT = 0.5  # of all the other pixels together, however little was painted
+PAINTED_WEIGHT = 1.5  # times all the other pixels together, however little was painted
 # A few dabs understate a class's spread, so each Gaussian is widened by these shares of the
 # painted classes' mean covariance, the image's covariance, and its total variance.
 FROM_CLASSES, FROM_IMAGE, RIDGE = 0.2, 0.02, 1e-3
+# The most Gaussians in a class, and whether they are widened: not where colours interleave.
+SHAPES = ((1, True), (2, True), (5, True), (8, False))
 
 
-def fit_painted(
-    cloud: Cloud, painted: Painted, settings: Settings, colours_per_class: tuple[int, ...]
-) -> list[Model]:
-    """Return a model for each number of Gaussians that a class may hold.
+def fit_painted(cloud: Cloud, painted: Painted, settings: Settings) -> list[Model]:
+    """Return a model for each of `SHAPES`.
 
     It is EM in which a painted pixel may only join a Gaussian of its own class.
     """
@@ -39,10 +39,10 @@ def fit_painted(
     rest = _cells(voters.points, voters.weights, CELLS)
     overall = weighted.moments(*rest)[1]
     within = np.mean([weighted.moments(*seed)[1] for seed in seeds], axis=0)
-    ridge = RIDGE * np.trace(overall + within) or 1.0
-    widening = FROM_CLASSES * within + FROM_IMAGE * overall + ridge * np.eye(len(overall))
+    ridge = (RIDGE * np.trace(overall + within) or 1.0) * np.eye(len(overall))
+    widening = FROM_CLASSES * within + FROM_IMAGE * overall
     rounds = 0 if settings.refine == "none" else ROUNDS
-    fits = [_fit(seeds, rest, count, widening, rounds) for count in colours_per_class]
+    fits = [_fit(seeds, rest, count, wide * widening + ridge, rounds) for count, wide in SHAPES]
     return [assemble(cloud, settings, voters, fit, ids=tuple(ids.tolist())) for fit in fits]
 
 

@@ -8,7 +8,6 @@ from segment.selection.candidates import (
     SMALLEST_CLASS,
     Candidate,
     Recipe,
-    plain,
     ranked,
     recipes_for,
     spell_out,
@@ -16,7 +15,7 @@ from segment.selection.candidates import (
 from segment.selection.distinctness import are_distinct, are_far_apart
 from segment.selection.judge import Judge
 from segment.selection.smoothing import with_smoothing
-from segment.selection.specks import with_trimming
+from segment.selection.specks import speck_share
 from segment.selection.uniformity import is_one_material
 from segment.settings import Settings
 
@@ -35,9 +34,13 @@ def choose(cloud: Cloud, settings: Settings) -> Settings:
 
 
 def prepare(cloud: Cloud, settings: Settings) -> tuple[Settings, Judge]:
-    """Settle the trimming, and return a judge who does not see what it trims."""
-    settings = with_trimming(cloud, settings)
-    return settings, Judge(cloud, despeckle=bool(settings.alpha))
+    """Trim by isolation, which spares connected patches; and return a judge blind to specks."""
+    specks = speck_share(cloud)
+    alpha = specks if settings.alpha is None else settings.alpha
+    settings = replace(
+        settings, alpha=alpha, trim=settings.trim or ("isolation" if alpha else None)
+    )
+    return settings, Judge(cloud, despeckle=bool(specks))
 
 
 def search(cloud: Cloud, settings: Settings, judge: Judge) -> list[Candidate]:
@@ -59,7 +62,8 @@ def finished(candidate: Candidate, settings: Settings, judge: Judge) -> Candidat
 def count_classes(cloud: Cloud, settings: Settings, judge: Judge) -> int:
     """Return the most classes that are all distinct; failing that 2, or 1 for a single material."""
     few = cloud.thinned(SCOUT_PIXELS)
-    quick = replace(plain(settings), starts=SCOUT_STARTS)
+    kept = ("alpha", "trim", "space", "scale", "seed")
+    quick = Settings(starts=SCOUT_STARTS, **{name: getattr(settings, name) for name in kept})
     named = max([len(settings.names), *(max(group) for group in settings.merge if group)])
     one_material = is_one_material(judge.previews)
     is_real = are_far_apart if one_material else are_distinct

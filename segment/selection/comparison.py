@@ -41,7 +41,8 @@ def rank_candidates(
         own[0] = own[0]._replace(chosen=True)
         tried = _mixes(cloud, settings, [candidate.settings for candidate in own])
     else:
-        own, (noticed, judge) = [], prepare(cloud, settings)
+        own = []
+        noticed, judge = prepare(cloud, Settings(space=settings.space))
         if settings.n_classes is None and "k" not in _unused(settings.with_defaults().method):
             settings = replace(settings, k=max(count_classes(cloud, noticed, judge), 2))
         settings = replace(settings, smooth=settings.smooth or 0)

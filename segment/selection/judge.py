@@ -18,6 +18,7 @@ RIDGE = 1e-3  # of the steps' total variance, so that a direction with only nois
 FAINT = 0.3  # of the mean step; fainter ones are all much the same as no edge
 SMOOTHEST = 0.1  # of the mean step; anything smoother counts as this
 OUTLINE = 2  # cells; roughness narrower than twice this is an outline, not a texture
+NOTABLE = 0.1  # of a class's outline; a shorter border with another class says little
 WORST = -10.0
 
 
@@ -42,7 +43,7 @@ class Evidence(NamedTuple):
     texture: float
 
 
-WEIGHTS = Evidence(edges=1.0, hue_edges=0.5, coherence=0.6, texture=2.0)
+WEIGHTS = Evidence(edges=1.0, hue_edges=0.75, coherence=0.4, texture=2.0)
 
 
 class Judge:
@@ -108,6 +109,19 @@ class Judge:
         leaving = np.bincount(np.append(first[crossing], second[crossing]), minlength=256)
         by_chance = ends * (1 - ends / max(ends.sum(), 1))
         return 1 - float((leaving / np.maximum(by_chance, 1e-9)).max())
+
+    def weakest_border(self, labels: Labels) -> float:
+        """Return the least ratio of the step across a border to the steps within its classes."""
+        first, second = labels.take(self._first), labels.take(self._second)
+        side = int(labels.max()) + 1
+        pairs = np.minimum(first, second).astype(np.intp) * side + np.maximum(first, second)
+        lengths = np.bincount(pairs, minlength=side**2).reshape(side, side)
+        steps = np.bincount(pairs, self._edges, side**2).reshape(side, side) / lengths.clip(1)
+        borders = np.triu(lengths, 1)
+        outlines = borders.sum(axis=0) + borders.sum(axis=1)
+        telling = borders > NOTABLE * np.minimum.outer(outlines, outlines)
+        ratios = np.exp(steps - np.add.outer(steps.diagonal(), steps.diagonal()) / 2)
+        return float(ratios[telling].min(initial=np.inf))
 
     def _in_space(self, space: str) -> Values:
         if space not in self._coordinates:

@@ -33,19 +33,19 @@ def objective_curves(cloud: Cloud, around: Settings) -> Objectives:
     base = Settings(space=space, scale=around.scale, seed=around.seed, refine="none", starts=STARTS)
     trim = "spatial" if around.trim == "isolation" else around.trim
 
-    def objective(dims: tuple[int, ...], alpha: float | None) -> float:
+    def objective(dims: tuple[int, ...], alpha: float | None, trim: str | None) -> float:
         return fit_model(cloud, replace(base, dims=dims, alpha=alpha, trim=trim)).objective
 
     has_lines = has_hue(cloud.colours) and free_dimensions(space, cloud.units.channels) > 1
     ks = range(max(1, k - KS_EITHER_SIDE), min(k + KS_EITHER_SIDE, MAX_CLASSES) + 1)
     by_k = {
-        name: {float(each): objective((dim,) * each, around.alpha) for each in ks}
+        name: {float(each): objective((dim,) * each, around.alpha, around.trim) for each in ks}
         for dim, name in enumerate(("points", "lines")[: 1 + has_lines])
     }
     dims = around.dims or (0,) * k
     alphas = sorted({*ALPHAS, around.alpha or 0.0})
     by_alpha = {
-        f"k = {each}": {alpha: objective((dims * 2)[:each], alpha) for alpha in alphas}
+        f"k = {each}": {alpha: objective((dims * 2)[:each], alpha, trim) for alpha in alphas}
         for each in ks
         if abs(each - k) <= 1
     }

@@ -53,19 +53,11 @@ class Preview:
         return self.cells.reshape(len(self.cells), -1).compress(self.counted.ravel(), axis=1)
 
     def despeckled(self) -> Self:
-        """Return this view with each sample held within the range that two neighbours share."""
-        padded = np.pad(self.samples, ((0, 0), (0, 0), (1, 1), (1, 1)), constant_values=np.nan)
-        height, width = self.samples.shape[2:]
-        around = [
-            padded[..., y : y + height, x : x + width]
-            for y in range(3)
-            for x in range(3)
-            if (y, x) != (1, 1)
-        ]
-        low, high = -_second_largest([-each for each in around]), _second_largest(around)
-        return replace(
-            self, samples=np.where(low <= high, self.samples.clip(low, high), self.samples)
-        )
+        """Return this view through a 3 x 3 median, down the columns and then along the rows."""
+        padded = np.pad(self.samples, ((0, 0), (0, 0), (1, 1), (1, 1)), "reflect")
+        down = _median(padded[:, :, :-2], padded[:, :, 1:-1], padded[:, :, 2:])
+        medians = _median(down[..., :-2], down[..., 1:-1], down[..., 2:])
+        return replace(self, samples=medians)
 
 
 def make_preview(image: Image, valid: NDArray[np.bool_] | None, white: float) -> Preview:
@@ -148,10 +140,7 @@ def _likeness(preview: Preview) -> float:
     return 1 - float(squares.mean()) / (2 * variance) if variance else 0.0
 
 
-def _second_largest(arrays: list[NDArray[np.float32]]) -> NDArray[np.float32]:
-    """Return the second largest value at each position, passing over NaN."""
-    largest, second = (np.full_like(arrays[0], -np.inf) for _ in range(2))
-    for values in arrays:
-        np.fmax(second, np.minimum(largest, values), out=second)
-        np.fmax(largest, values, out=largest)
-    return second
+def _median(a: NDArray[Any], b: NDArray[Any], c: NDArray[Any]) -> NDArray[np.float32]:
+    """Return the middle of three values; NaN if any is."""
+    middle: NDArray[np.float32] = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+    return middle

@@ -14,7 +14,6 @@ from segment.selection.candidates import Candidate, plain
 from segment.selection.judge import has_hue
 from segment.settings import Settings
 
-COLOURS_PER_CLASS = (1, 2, 5)
 FAITHFULNESS = 3.0  # what keeping every painted pixel's id is worth, on the judge's scale
 POOR_RECALL = 0.6
 
@@ -27,7 +26,7 @@ def fit_strokes(cloud: Cloud, settings: Settings) -> Model:
     candidates = []
     for space in [settings.space] if settings.space else ["lab" if is_colour else "rgb", "od"]:
         explicit = replace(plain(settings), space=space)
-        for model in fit_painted(cloud, painted, explicit, COLOURS_PER_CLASS):
+        for model in fit_painted(cloud, painted, explicit):
             score = judge.score(judge.labels(model)) + FAITHFULNESS * _recall(model, painted).mean()
             candidates.append(Candidate(model.settings, score, model))
     best = max(candidates, key=lambda candidate: candidate.score)

@@ -11,25 +11,29 @@ REACH = 4  # cells on either side, over which light changes evenly but an outlin
 RAREST = 0.999  # the quantile of the bends that stands for the strongest feature
 GRAIN = 2.5  # noise alone brings that quantile to 1.6 times its median bend, at most
 UNEVEN_LIGHT = 0.15  # of the colour range
+OFF_LINE = 2  # standard deviations of the colours about their main axis
 JPEG_STEPS = 6 / 255  # in each channel
 
 
 def is_one_material(previews: list[Preview]) -> bool:
     """Say whether the images are all one gentle sweep of colour, but for noise.
 
-    Light makes colour drift, so its second difference (its bend) is near zero. The outline of
-    another material bends it by the whole difference between the two.
+    Light makes colour drift along a line, so its second difference (its bend) is near zero. The
+    outline of another material bends it by the whole difference between the two.
     """
     blurred = [_blurred(preview.cells) for preview in previews]
     bends = np.concatenate([_bends(cells, REACH) for cells in blurred])
-    if not bends.size:
+    if bends.size < 2:
         return False
     grain = np.median(np.concatenate([_bends(preview.cells, 1) for preview in previews]))
     colours = np.concatenate([cells.reshape(len(cells), -1) for cells in blurred], axis=1)
-    span = np.linalg.norm(np.nanmax(colours, axis=1) - np.nanmin(colours, axis=1))
+    colours = colours.compress(np.isfinite(colours[0]), axis=1)
+    span = np.linalg.norm(np.ptp(colours, axis=1))
     artefacts = JPEG_STEPS * sqrt(len(colours)) * all(map(_has_eight_bits, previews))
     allowed = hypot(GRAIN * grain, UNEVEN_LIGHT * span, artefacts)
-    return bool(np.quantile(bends, RAREST) <= allowed)
+    variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(colours)))
+    off_line = sqrt(max(variances[:-1].sum(), 0))
+    return bool(max(np.quantile(bends, RAREST), OFF_LINE * off_line) <= allowed)
 
 
 def _blurred(cells: NDArray[np.float32]) -> NDArray[np.float32]:
