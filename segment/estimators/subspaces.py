@@ -40,7 +40,8 @@ class TrimmedSubspaces(Clusterer):
     objective_ : float
         The mean squared distance of the kept points from their nearest flat, after scaling.
     cluster_centers_, bases_ : ndarray of shape (k, p), and k ndarrays of shape (dim, p)
-        The flats, in the data's own units. The rows of a basis are orthonormal.
+        The flats, in the data's own units. The rows of a basis are orthonormal. ``"gaussian"``
+        and ``"mixture"`` move them with the clusters, but leave the objective and the trimming.
     scale_ : ndarray of shape (p,)
     cutoff_ : float
         `predict` trims points whose squared distance, after scaling, is more than this.
@@ -85,7 +86,8 @@ class TrimmedSubspaces(Clusterer):
         residuals = fit.rule.costs(points).min(axis=0)
         kept = weighted.kept_weights(residuals, weights, trimmed)
         self._flats = fit.rule
-        self._rule = refine(fit, points[kept > 0], kept[kept > 0], self.refine, 0.0, seed).rule
+        fit = refine(fit, points[kept > 0], kept[kept > 0], self.refine, 0.0, seed)
+        self._rule, flats = fit.rule, fit.flats
 
         self.objective_ = float(weighted.mean(residuals, kept))
         self.cutoff_ = float(residuals[kept > 0].max()) if trimmed else np.inf

@@ -61,7 +61,7 @@ def assemble(
 ) -> Model:
     """Return the model of `fit`. Without `ids`, classes of one dimension run from dark to light."""
     count = len(fit.flats)
-    classifier = Classifier(fit.rule, fit.flats, tuple(range(count)))
+    classifier = Classifier(fit.rule, fit.trimming_flats or fit.flats, tuple(range(count)))
     classes = classifier.labels(voters.everyone).astype(np.intp)
     trimming, weights = None, cloud.weights
     if settings.alpha:
@@ -90,6 +90,7 @@ def assemble(
         scale=voters.scale,
         rule=replace(fit.rule, classes=np.argsort(order)[fit.rule.classes]),
         flats=tuple(fit.flats[j] for j in order),
+        trimming_flats=fit.trimming_flats,
         ids=ids,
         means=means[order],
         shares=masses[order] / cloud.weights.sum(),

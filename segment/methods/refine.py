@@ -18,9 +18,7 @@ from segment.threads import side_by_side
 
 ROUNDS = {"gaussian": 3, "mixture": 200}
 CELLS = 3000
-RIDGE = (
-    0.02  # of the variance within classes, added to each class's: a flat colour has none of its own
-)
+RIDGE = 0.02  # of the variance within classes, added to each: a flat colour has none of its own
 STARVED = 1e-4  # a class with less has been lost to the others
 LUMP_MARGIN = 0.1  # nats a point by which separate lumps must beat the fitted classes
 
@@ -54,8 +52,11 @@ def refine(fit: Fit, points: Floats, weights: Floats, how: str, alpha: float, se
         rival = converge(points, weights, lumps.gaussians, ridge, 1 if lumps.separate else rounds)
         gain = expect(points, weights, rival)[1] - expect(points, weights, gaussians)[1]
         if gain > (0 if starved else LUMP_MARGIN):
-            return _from_lumps(fit, lumps.gaussians if lumps.separate else rival)
-    return replace(fit, rule=gaussians.rule(used))
+            if lumps.separate:
+                return _of_gaussians(fit, lumps.gaussians)
+            gaussians = rival
+    # The classes have moved, and have new flats. The first ones fit more tightly, so they trim.
+    return replace(_of_gaussians(fit, gaussians), trimming_flats=fit.flats)
 
 
 def _kept(fit: Fit, points: Floats, weights: Floats, alpha: float) -> Floats:
@@ -73,15 +74,19 @@ def _renumbered(
     return used, np.searchsorted(used, labels)
 
 
-def _from_lumps(fit: Fit, lumps: Gaussians) -> Fit:
-    """Make a class of each lump, giving the highest dimensions to the most spread out."""
-    by_spread = np.argsort(-np.trace(lumps.covariances, axis1=1, axis2=2), kind="stable")
-    by_dim = np.argsort([-flat.dim for flat in fit.flats], kind="stable")
-    flats, classes = list(fit.flats), np.empty_like(by_spread)
-    for lump, j in zip(by_spread, by_dim, strict=True):
-        flats[j] = Flat.along_main_axes(lumps.means[lump], lumps.covariances[lump], flats[j].dim)
-        classes[lump] = j
-    return replace(fit, rule=lumps.rule(classes), flats=tuple(flats))
+def _of_gaussians(fit: Fit, gaussians: Gaussians) -> Fit:
+    """Make a class of each Gaussian, giving each line or plane to the one most like it."""
+    variances = np.linalg.eigvalsh(gaussians.covariances)[:, ::-1]
+    flats, classes = list(fit.flats), np.empty(len(variances), np.intp)
+    waiting = list(range(len(variances)))
+    places = sorted(range(len(flats)), key=lambda j: flats[j].dim)[: len(waiting)]
+    for j in reversed(places):
+        dim = flats[j].dim
+        flatness = variances[waiting, dim - 1] - variances[waiting, dim]
+        best = waiting.pop(int(flatness.argmax()) if dim else -1)
+        flats[j] = Flat.along_main_axes(gaussians.means[best], gaussians.covariances[best], dim)
+        classes[best] = j
+    return replace(fit, rule=gaussians.rule(classes), flats=tuple(flats))
 
 
 def _robust_rule(

@@ -33,6 +33,8 @@ class Classifier:
 
     Attributes
     ----------
+    flats : tuple of Flat
+        What residuals are measured from.
     ids : tuple of int
         The label of each class of `rule`.
     """
@@ -64,7 +66,7 @@ class Classifier:
 
     @cached_property
     def _flats(self) -> _Packed:
-        return _packed(Components.of_flats(self.flats), np.array(self.ids))
+        return _packed(Components.of_flats(self.flats), np.arange(len(self.flats)))
 
 
 def _packed(components: Components, labels: NDArray[np.intp]) -> _Packed:

@@ -39,6 +39,8 @@ class Model:
     means, shares : ndarrays
         Each class's mean colour, with white at 1, and its share of the fitted pixels.
     trimming : Trimming or None
+    trimming_flats : tuple of Flat
+        The flats as fitted, where refinement has since moved the classes; residuals go by them.
     objective : float
         The mean squared distance of the kept pixels from their flats; for unscaled RGB, in the
         image's own values.
@@ -55,6 +57,7 @@ class Model:
     scale: Floats | None = field(repr=False)
     rule: Components = field(repr=False)
     flats: tuple[Flat, ...] = field(repr=False)
+    trimming_flats: tuple[Flat, ...] = field(repr=False)
     ids: tuple[int, ...]
     means: Floats = field(repr=False)
     shares: Floats
@@ -163,7 +166,7 @@ class Model:
         for group in self.settings.merge:
             joined = {merged[label] for label in group}
             merged = {a: merged[group[0]] if b in joined else b for a, b in merged.items()}
-        return Classifier(self.rule, self.flats, tuple(merged.values()))
+        return Classifier(self.rule, self.trimming_flats or self.flats, tuple(merged.values()))
 
     def to_json(self) -> str:
         return storage.to_json(vars(self))

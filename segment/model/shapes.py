@@ -98,7 +98,9 @@ class Fit:
     rule : Components
         Labels any point.
     flats : tuple of Flat
-        One per class. Trimming goes by the distance to the nearest.
+        One per class.
+    trimming_flats : tuple of Flat
+        Trimming goes by the distance to the nearest of these or, if there are none, of `flats`.
     objective : float
         The figure that the method minimised, per unit of weight.
     details : mapping
@@ -107,6 +109,7 @@ class Fit:
 
     rule: Components
     flats: tuple[Flat, ...]
+    trimming_flats: tuple[Flat, ...] = ()
     objective: float
     details: Mapping[str, Any] = field(default_factory=dict)
 

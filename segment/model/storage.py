@@ -40,6 +40,7 @@ def to_json(model: Mapping[str, Any]) -> str:
         ],
         "rule": asdict(rule),
         "trimming": trimming and trimming._asdict(),
+        "trimming_flats": [flat._asdict() for flat in model["trimming_flats"]],
         **{name: model[name] for name in ("objective", "misfit", "notes")},
     }
     text = json.dumps(document, indent=2, default=_plain, allow_nan=False, ensure_ascii=False)
@@ -106,6 +107,7 @@ def _fields(document: dict[str, Any]) -> dict[str, Any]:
         "scale": None if scale is None else _numbers(scale, (channels,), positive=True),
         "rule": _rule(document["rule"], channels, len(ids)),
         "flats": tuple(_flat(each, channels) for each in classes),
+        "trimming_flats": tuple(_flat(each, channels) for each in document["trimming_flats"]),
         "ids": ids,
         "means": _numbers([each["mean"] for each in classes], (len(ids), channels)),
         "shares": _numbers([each["share"] for each in classes], (len(ids),)),

@@ -41,6 +41,14 @@ def test_flat_regions_are_not_split_or_joined(dims, noise, colours):
         assert result.labels.all()
 
 
+def test_the_line_goes_to_the_shaded_class_even_if_refinement_moves_it():
+    result = segment_image(scenes.photo("tissue"), **MAIN)
+    spreads = [result.image.pixels[result.labels == label].std(axis=0).sum() for label in (1, 2, 3)]
+    assert np.argmax(spreads) == 2
+    centres = [flat.centre for flat in result.model.flats]
+    assert np.allclose(centres, result.model.means, atol=0.05)
+
+
 def test_classes_of_one_dimension_run_from_dark_to_light():
     pixels, truth = scenes.stripes((scenes.BLUE, scenes.RED, scenes.GREEN))
     for keywords in ({"dims": (0, 0, 0)}, {"dims": (1, 1, 1)}, {"method": "kmeans", "k": 3}):
