@@ -25,9 +25,10 @@ from segment.selection.automatic import prepare
 from segment.selection.candidates import FOR_COLOUR, Recipe, spell_out
 
 DABS = 5
+DRAWS = 4
 DAB_RADIUS = 0.01  # of the long side
 BASELINE_PIXELS = 20_000
-FOREST_EVERY = 8  # the forest takes seconds an image
+FOREST_EVERY = 2
 
 
 def dabs(truth, seed, *, inside=True):
@@ -70,13 +71,13 @@ def scores_of(image, truth, k, seed):
     yield "k-means, RGB", ari(means.fit_predict(colours), some)
     yield "k-means, Lab", ari(means.fit_predict(rgb2lab(colours)), some)
     yield "Gaussian mixture, RGB", ari(mixture.fit_predict(colours * 255), some)
-    for name, keywords in {
-        "Automatic, k given": {"k": k},
-        "Automatic, k not given": {},
-        "Five dabs per class": {"strokes": dabs(truth, seed)},
-        "Five dabs, also on borders": {"strokes": dabs(truth, seed, inside=False)},
-    }.items():
-        yield name, ari(segment.segment_image(image, **keywords).labels, truth)
+    yield "Automatic, k given", ari(segment.segment_image(image, k=k).labels, truth)
+    yield "Automatic, k not given", ari(segment.segment_image(image).labels, truth)
+    for draw, inside in product(range(DRAWS), (True, False)):
+        labels = segment.segment_image(
+            image, strokes=dabs(truth, (seed, draw), inside=inside)
+        ).labels
+        yield "Five dabs per class" if inside else "Five dabs, also on borders", ari(labels, truth)
 
 
 def scores(data):

@@ -1,94 +1,144 @@
-"""Classes seeded by painted pixels, and refined by the rest."""
+"""Classes seeded by painted pixels, and refined by the rest.
+
+It is EM in which a painted pixel may only join a Gaussian of its own class. Mixtures of several
+sizes run side by side in one set of arrays, since at this size the calls cost more than the sums.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segment import weighted
-from segment.cloud import Cloud, Painted
-from segment.fitting.assembly import assemble, voters_of
-from segment.methods.cells import quantise
-from segment.methods.gaussians import Gaussians, expect, maximise, memberships_of
+from segment.cloud import Painted, spread
+from segment.fitting.assembly import Voters
+from segment.methods.gaussians import Gaussians
 from segment.methods.subspace_search import rough_centres
-from segment.model import Model
 from segment.model.classifier import planar_copy, to_coordinates
 from segment.model.shapes import Components, Fit, Flat, Floats
-from segment.settings import Settings
 
-CELLS = 1000
-CELLS_PER_CLASS = 200
-ROUNDS = 5
-PAINTED_WEIGHT = 1.5  # times all the other pixels together, however little was painted
-# A few dabs understate a class's spread, so each Gaussian is widened by these shares of the
-# painted classes' mean covariance, the image's covariance, and its total variance.
-FROM_CLASSES, FROM_IMAGE, RIDGE = 0.2, 0.02, 1e-3
-# The most Gaussians in a class, and whether they are widened: not where colours interleave.
-SHAPES = ((1, True), (2, True), (5, True), (8, False))
+OTHER_PIXELS = 1000
+PIXELS_PER_CLASS = 150
+ROUNDS = 4
+PAINTED_WEIGHT = 0.5  # of all the other pixels together, however little was painted
+# A few dabs understate a class's spread, so a Gaussian is widened by these shares of the painted
+# classes' mean covariance and of the image's covariance.
+FROM_CLASSES, FROM_IMAGE = 0.2, 0.02
+RIDGE = 1e-3  # of the total variance
 
 
-def fit_painted(cloud: Cloud, painted: Painted, settings: Settings) -> list[Model]:
-    """Return a model for each of `SHAPES`.
+class Mixture(NamedTuple):
+    """The most Gaussians in a class, and whether to widen them: not where colours interleave."""
 
-    It is EM in which a painted pixel may only join a Gaussian of its own class.
-    """
-    voters = voters_of(cloud, settings)
-    ids = np.unique(painted.ids)
+    most: int
+    widened: bool = True
+
+
+def fit_painted(
+    painted: Painted, voters: Voters, space: str, mixtures: tuple[Mixture, ...], rounds: int
+) -> list[Fit]:
+    """Return a fit for each of `mixtures`, with the classes in the order of their painted ids."""
     planar = planar_copy(painted.colours)
-    to_coordinates(planar, settings.space or "rgb", voters.scale)
-    dabs = [planar.compress(painted.ids == label, axis=1).astype(np.float64).T for label in ids]
-    seeds = [_cells(own, np.ones(len(own)), CELLS_PER_CLASS) for own in dabs]
-    rest = _cells(voters.points, voters.weights, CELLS)
-    overall = weighted.moments(*rest)[1]
-    within = np.mean([weighted.moments(*seed)[1] for seed in seeds], axis=0)
+    to_coordinates(planar, space, voters.scale)
+    dabs = [np.flatnonzero(painted.ids == label) for label in np.unique(painted.ids)]
+    seeds = [planar.T[own[spread(len(own), PIXELS_PER_CLASS)]].astype(np.float64) for own in dabs]
+    chosen = spread(len(voters.weights), OTHER_PIXELS)
+    rest, shares = voters.points[chosen], voters.weights[chosen] / voters.weights[chosen].sum()
+
+    moments = [weighted.moments(seed, np.ones(len(seed))) for seed in seeds]
+    within = np.mean([covariance for _, covariance in moments], axis=0)
+    overall = weighted.moments(rest, shares)[1]
     ridge = (RIDGE * np.trace(overall + within) or 1.0) * np.eye(len(overall))
     widening = FROM_CLASSES * within + FROM_IMAGE * overall
-    rounds = 0 if settings.refine == "none" else ROUNDS
-    fits = [_fit(seeds, rest, count, wide * widening + ridge, rounds) for count, wide in SHAPES]
-    return [assemble(cloud, settings, voters, fit, ids=tuple(ids.tolist())) for fit in fits]
+    extras = np.array([ridge + mixture.widened * widening for mixture in mixtures])
+    rules = _run(seeds, rest, shares, [mixture.most for mixture in mixtures], extras, rounds)
+
+    # Only trimming goes by the flats: a line for a class's shading, where there is room for one.
+    flats = tuple(Flat.along_main_axes(*each, int(len(overall) > 2)) for each in moments)
+    objective = float(weighted.mean(Components.of_flats(flats).costs(rest).min(axis=0), shares))
+    return [Fit(rule=rule, flats=flats, objective=objective) for rule in rules]
 
 
-def _cells(points: Floats, weights: Floats, most: int) -> tuple[Floats, Floats]:
-    cells = quantise(points, weights, most)
-    return cells.points, cells.weights / cells.weights.sum()
+def _run(
+    seeds: list[Floats], rest: Floats, shares: Floats, sizes: list[int], extras: Floats, rounds: int
+) -> list[Components]:
+    """Return a rule for each of `sizes`, whose covariances are raised by its entry of `extras`."""
+    counts = [len(seed) for seed in seeds]
+    painted_as = np.repeat(np.arange(len(seeds)), counts)
+    weights = np.append(PAINTED_WEIGHT / len(seeds) / np.repeat(counts, counts), shares)
+    origin = weighted.mean(rest, shares)
+    terms = _terms(np.concatenate([*seeds, rest]) - origin)
 
-
-def _fit(
-    seeds: list[tuple[Floats, Floats]],
-    rest: tuple[Floats, Floats],
-    count: int,
-    widening: Floats,
-    rounds: int,
-) -> Fit:
-    points = np.concatenate([own.T for own, _ in (*seeds, rest)], axis=1).T
-    weights = np.concatenate([*(own * PAINTED_WEIGHT / len(seeds) for _, own in seeds), rest[1]])
-    painted_as = np.repeat(np.arange(len(seeds)), [len(own) for own, _ in seeds])
-    parts = np.concatenate([_split(*seed, count) + j * count for j, seed in enumerate(seeds)])
-    used, parts = np.unique(parts, return_inverse=True)
-    classes = used // count
-    allowed = classes[:, np.newaxis] == painted_as
-    head = np.s_[: len(parts)]
-
-    def widened(gaussians: Gaussians) -> Gaussians:
-        return gaussians._replace(covariances=gaussians.covariances + widening)
-
-    gaussians = widened(maximise(points[head], weights[head], memberships_of(parts, len(used)), 0))
+    owners, classes, memberships = _starts(seeds, sizes, len(weights))
+    barred = 1e6 * (classes[:, np.newaxis] != painted_as)
+    parts = [
+        np.s_[start:stop]
+        for start, stop in pairwise(np.searchsorted(owners, range(len(sizes) + 1)))
+    ]
+    gaussians = _maximise(terms, memberships * weights, extras[owners])
     for _ in range(rounds):
-        memberships = expect(points, weights, gaussians)[0]
-        own = (memberships[:, head] + 1e-200) * allowed
-        memberships[:, head] = own / own.sum(axis=0)
-        gaussians = widened(maximise(points, weights, memberships, 0))
-    flats = tuple(Flat.along_main_axes(*weighted.moments(*seed), _dim(points)) for seed in seeds)
-    residuals = Components.of_flats(flats).costs(rest[0]).min(axis=0)
-    objective = float(weighted.mean(residuals, rest[1]))
-    return Fit(rule=gaussians.rule(classes), flats=flats, objective=objective)
+        costs = _coefficients(gaussians) @ terms.T
+        costs[:, : len(painted_as)] += barred
+        for part in parts:
+            odds = np.exp(
+                (0.5 * (costs[part].min(axis=0) - costs[part])).clip(-60).astype(np.float32)
+            )
+            memberships[part] = odds / odds.sum(axis=0)
+        gaussians = _maximise(terms, memberships * weights, extras[owners])
+    masses, means, covariances = gaussians
+    return [
+        Components.gaussians(
+            means[part] + origin,
+            covariances[part],
+            masses[part] / masses[part].sum(),
+            classes[part],
+        )
+        for part in parts
+    ]
 
 
-def _dim(points: Floats) -> int:
-    """Return the dimension of a class's flat: a line, for its shading, where there is room."""
-    return int(points.shape[1] > 2)
+def _starts(
+    seeds: list[Floats], sizes: list[int], total: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """Split each class's colours; return each piece's mixture, class and memberships."""
+    owners, classes, memberships = [], [], []
+    for owner, size in enumerate(sizes):
+        start = 0
+        for j, seed in enumerate(seeds):
+            pieces = np.zeros(len(seed), np.intp)
+            if size > 1:
+                centres = rough_centres(seed, np.ones(len(seed)), size)
+                pieces = np.square(seed - centres[:, np.newaxis]).sum(axis=2).argmin(axis=0)
+            used = np.unique(pieces)
+            memberships.append(np.zeros((len(used), total)))
+            memberships[-1][:, start : start + len(seed)] = used[:, np.newaxis] == pieces
+            owners += [owner] * len(used)
+            classes += [j] * len(used)
+            start += len(seed)
+    return np.array(owners), np.array(classes), np.concatenate(memberships)
 
 
-def _split(points: Floats, weights: Floats, count: int) -> NDArray[np.intp]:
-    """Return which of at most `count` colours each of a class's painted points has."""
-    if count == 1:
-        return np.zeros(len(points), np.intp)
-    return Components.nearest(rough_centres(points, weights, count)).classify(points)
+def _terms(points: Floats) -> Floats:
+    """Return 1, x and the products of x's entries: costs and moments are both linear in them."""
+    products = (points[:, :, np.newaxis] * points[:, np.newaxis]).reshape(len(points), -1)
+    return np.column_stack([np.ones(len(points)), points, products])
+
+
+def _maximise(terms: Floats, votes: Floats, extras: Floats) -> Gaussians:
+    channels = extras.shape[1]
+    sums = votes @ terms
+    averages = sums[:, 1:] / sums[:, :1]
+    means, squares = averages[:, :channels], averages[:, channels:].reshape(extras.shape)
+    return Gaussians(
+        sums[:, 0], means, squares - means[..., np.newaxis] * means[:, np.newaxis] + extras
+    )
+
+
+def _coefficients(gaussians: Gaussians) -> Floats:
+    """Return what `_terms` are multiplied by to give each Gaussian's cost."""
+    masses, means, covariances = gaussians
+    precisions = np.linalg.inv(covariances)
+    pulls = np.einsum("mpq,mq->mp", precisions, means)
+    constants = (pulls * means).sum(axis=1) + np.linalg.slogdet(covariances)[1] - 2 * np.log(masses)
+    return np.column_stack([constants, -2 * pulls, precisions.reshape(len(means), -1)])

@@ -79,7 +79,8 @@ def draw_sheet(tiles: Sequence[Tile], objectives: Objectives) -> bytes:
     row_inches = TILE_INCHES * float(np.clip(height / width, 0.25, 1.1)) + CAPTION_INCHES
     heights = [row_inches * ceil(len(tiles) / COLUMNS), PLOT_INCHES]
     figure = Figure(figsize=(TILE_INCHES * COLUMNS, sum(heights)), dpi=110, layout="constrained")
-    gallery, plots = figure.subfigures(2, height_ratios=heights)
+    rows = figure.add_gridspec(2, height_ratios=heights)
+    gallery, plots = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     for place, tile in enumerate(tiles, start=1):
         _draw_tile(gallery.add_subplot(ceil(len(tiles) / COLUMNS), COLUMNS, place), tile)
 

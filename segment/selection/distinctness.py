@@ -10,7 +10,7 @@ from segment.selection.judge import Judge, Labels
 APART = 4.25
 FAR_APART = 8.0  # so far that the classes need not hold together in the image
 COHESION = 0.6  # the blend along a soft outline is a distinct colour too, but a thin band
-EDGE = 2.5  # light and shade may differ as much, but no edge parts them
+SHARP = 1 / 6  # light and shade on either side of an object differ too, but meet at no edge
 ROUNDING = 2 / 255
 BLUR = 1e-4  # of the colours' total variance: even a flat class is given this much
 
@@ -18,9 +18,9 @@ BLUR = 1e-4  # of the colours' total variance: even a flat class is given this m
 def are_distinct(judge: Judge, labels: Labels) -> bool:
     """Say whether every two classes have a gap between their colours, and meet at an edge."""
     gap = separation(judge.colours, labels)
-    if gap <= APART or judge.weakest_border(labels) < EDGE:
-        return False
-    return gap > FAR_APART or judge.cohesion(labels) > COHESION
+    if gap > FAR_APART:
+        return True
+    return gap > APART and judge.cohesion(labels) > COHESION and judge.sharpness(labels) > SHARP
 
 
 def are_far_apart(judge: Judge, labels: Labels) -> bool:

@@ -1,5 +1,6 @@
 """Marks for a model, without a truth: good classes part where the image has an edge."""
 
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -103,25 +104,36 @@ class Judge:
 
     def cohesion(self, labels: Labels) -> float:
         """Return how well the most scattered class holds together: 0 as by chance, 1 wholly."""
-        first, second = labels.take(self._first), labels.take(self._second)
+        first, second = labels[self._first], labels[self._second]
         crossing = first != second
-        ends = np.bincount(first, minlength=256) + np.bincount(second, minlength=256)
+        ends = np.bincount(np.append(first, second), minlength=256)
         leaving = np.bincount(np.append(first[crossing], second[crossing]), minlength=256)
         by_chance = ends * (1 - ends / max(ends.sum(), 1))
         return 1 - float((leaving / np.maximum(by_chance, 1e-9)).max())
 
-    def weakest_border(self, labels: Labels) -> float:
-        """Return the least ratio of the step across a border to the steps within its classes."""
-        first, second = labels.take(self._first), labels.take(self._second)
+    def sharpness(self, labels: Labels) -> float:
+        """Return the least share of the gap between two classes that their border's step covers."""
+        first, second = labels[self._first], labels[self._second]
+        crossing = np.flatnonzero(first != second)
+        first, second = first[crossing].astype(np.intp), second[crossing].astype(np.intp)
         side = int(labels.max()) + 1
-        pairs = np.minimum(first, second).astype(np.intp) * side + np.maximum(first, second)
+        sums = np.array([np.bincount(labels, channel) for channel in self.colours.T]).T
+        means = sums / np.bincount(labels).clip(1)[:, np.newaxis]
+        gaps = means[first] - means[second]
+        steps = self.colours[self._first[crossing]] - self.colours[self._second[crossing]]
+        widths = np.linalg.norm(gaps, axis=1) + 1e-15
+        covered = ((steps * gaps).sum(axis=1) / widths - self._grain) / widths
+        pairs = np.append(first * side + second, second * side + first)
         lengths = np.bincount(pairs, minlength=side**2).reshape(side, side)
-        steps = np.bincount(pairs, self._edges, side**2).reshape(side, side) / lengths.clip(1)
-        borders = np.triu(lengths, 1)
-        outlines = borders.sum(axis=0) + borders.sum(axis=1)
-        telling = borders > NOTABLE * np.minimum.outer(outlines, outlines)
-        ratios = np.exp(steps - np.add.outer(steps.diagonal(), steps.diagonal()) / 2)
-        return float(ratios[telling].min(initial=np.inf))
+        totals = np.bincount(pairs, np.tile(covered, 2), side**2).reshape(side, side)
+        telling = lengths > NOTABLE * lengths.sum(axis=0)
+        return float((totals[telling] / lengths[telling]).min(initial=1))
+
+    @cached_property
+    def _grain(self) -> float:
+        """The usual step, which noise alone would put across any border."""
+        steps = self.colours[self._first[::7]] - self.colours[self._second[::7]]
+        return float(np.median(np.abs(steps))) if steps.size else 0.0
 
     def _in_space(self, space: str) -> Values:
         if space not in self._coordinates:

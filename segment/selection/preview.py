@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from math import isqrt, sqrt
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ MOST_PLANES = 4
 LARGEST_BLOCK = 3
 CLOSE_UPS = 16
 ZOOM = 3
+LARGEST_VALUE = 1e15  # beyond it a value is a marker for no data, and its square overflows
 RESOLVED = 0.6  # neighbouring cells that correlate less than this hide finer detail
 
 
@@ -67,7 +69,7 @@ def make_preview(image: Image, valid: NDArray[np.bool_] | None, white: float) ->
     used = np.arange(len(planes))
     if inside is not None and inside.any():
         used = np.flatnonzero(inside.any(axis=(1, 2)))
-        rows, columns = (_extent(inside.any(axis=(0, axis))) for axis in (2, 1))
+        rows, columns = (_extent(np.asarray(inside.any(axis=(0, axis)))) for axis in (2, 1))
         planes, inside = planes[:, rows, columns], inside[:, rows, columns]
     used = used[_spread(len(used), min(len(used), MOST_PLANES))]
     cell = max(1.0, sqrt(len(used) * planes.shape[1] * planes.shape[2] / CELLS))
@@ -94,17 +96,17 @@ def _view(
     spacing = max(1.0, cell / block)
     side = max(height, width) if across == 1 else isqrt(CELLS // len(used)) // across
     rows, columns = (_grid(length, across, side, block, spacing) for length in (height, width))
-    windows = []
-    for plane in used:
-        for ys in rows:
-            for xs in columns:
-                window = _take(planes[plane], ys, xs).transpose(2, 0, 1).astype(np.float32)
-                counts = np.isfinite(window).all(axis=0)
-                if inside is not None:
-                    counts &= _take(inside[plane], ys, xs)
-                window[:, ~counts] = np.nan
-                windows.append(window)
-    samples = np.ascontiguousarray(np.stack(windows, axis=1)) / np.float32(white)
+    places = list(product(used, rows, columns))
+    samples = np.empty((planes.shape[3], len(places), rows.shape[1], columns.shape[1]), np.float32)
+    for index, (plane, ys, xs) in enumerate(places):
+        window = samples[:, index]
+        np.divide(
+            _take(planes[plane], ys, xs).transpose(2, 0, 1), white, out=window, dtype=np.float32
+        )
+        if planes.dtype.kind == "f":
+            window[:, ~(np.abs(window) < LARGEST_VALUE).all(axis=0)] = np.nan
+        if inside is not None:
+            window[:, ~_take(inside[plane], ys, xs)] = np.nan
     return Preview(samples, block, spacing)
 
 
@@ -131,12 +133,12 @@ def _spread(total: int, count: int) -> NDArray[np.intp]:
 def _likeness(preview: Preview) -> float:
     """Return the correlation of neighbouring cells: 0 for noise, near 1 for broad shapes."""
     cells = preview.cells
-    steps = [np.diff(cells, axis=axis).reshape(len(cells), -1) for axis in (2, 3)]
-    squares = np.square(np.concatenate(steps, axis=1)).sum(axis=0)
+    steps = (np.diff(cells, axis=axis).reshape(len(cells), -1) for axis in (2, 3))
+    squares = np.concatenate([np.einsum("pn,pn->n", each, each) for each in steps])
     squares = squares[np.isfinite(squares)]
     if not squares.size:
         return 0.0
-    variance = float(np.nanvar(cells.reshape(len(cells), -1), axis=1).sum())
+    variance = float(preview.counted_cells().var(axis=1).sum())
     return 1 - float(squares.mean()) / (2 * variance) if variance else 0.0
 
 

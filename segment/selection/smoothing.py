@@ -24,13 +24,12 @@ def with_smoothing(model: Model, judge: Judge) -> Model:
     radii = [radius for radius in RADII if all(_reach(radius, each) for each in judge.previews)]
     if not radii or len(model.labels) < 2:
         return model
-    unsmoothed = [_classified(model, preview) for preview in judge.previews]
-    pairs = list(zip(judge.previews, unsmoothed, strict=True))
-    plain = np.concatenate([_middles(labels, preview) for preview, labels in pairs])
-    colours = np.concatenate([_middles(each.samples, each) for each in judge.previews], axis=1)
-    if separation(colours.T, plain) > APART:
+    colours = np.concatenate([_middles(each.samples, each) for each in judge.previews], axis=1).T
+    plain = model.classify(colours)
+    if separation(colours, plain) > APART:
         return model
 
+    pairs = [(preview, _classified(model, preview)) for preview in judge.previews]
     ids = np.array(model.labels, np.uint8)
     areas = np.bincount(plain, minlength=256)
     best, to_beat = 0, _on_edges(judge, plain) + LEAST_GAIN

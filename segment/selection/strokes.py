@@ -7,14 +7,18 @@ from numpy.typing import NDArray
 
 from segment.cloud import Cloud, Painted
 from segment.errors import InputError, SettingsError
-from segment.fitting.strokes import fit_painted
+from segment.fitting.assembly import assemble, voters_of
+from segment.fitting.strokes import ROUNDS, Mixture, fit_painted
 from segment.model import Model
 from segment.selection.automatic import finished, prepare
 from segment.selection.candidates import Candidate, plain
 from segment.selection.judge import has_hue
 from segment.settings import Settings
 
-FAITHFULNESS = 3.0  # what keeping every painted pixel's id is worth, on the judge's scale
+MIXTURES = (Mixture(2), Mixture(5), Mixture(8, widened=False))
+OD_MIXTURES = (Mixture(1), Mixture(8, widened=False))
+TRIAL_PIXELS = 2000
+FAITHFULNESS = 2.0  # what keeping every painted pixel's id is worth, on the judge's scale
 POOR_RECALL = 0.6
 
 
@@ -22,22 +26,35 @@ def fit_strokes(cloud: Cloud, settings: Settings) -> Model:
     """Return the model of a cloud with painted pixels, whose ids the classes keep."""
     painted = _checked(cloud.painted, settings)
     settings, judge = prepare(cloud, settings)
-    is_colour = cloud.units.channels == 3 and has_hue(cloud.colours)
-    candidates = []
-    for space in [settings.space] if settings.space else ["lab" if is_colour else "rgb", "od"]:
+    ids = tuple(np.unique(painted.ids).tolist())
+    few = cloud if settings.scale == "mad" else cloud.thinned(TRIAL_PIXELS)  # one scale for both
+    rounds = 0 if settings.refine == "none" else ROUNDS
+    trials = []
+    for space, mixtures in _variants(cloud, settings).items():
         explicit = replace(plain(settings), space=space)
-        for model in fit_painted(cloud, painted, explicit):
-            score = judge.score(judge.labels(model)) + FAITHFULNESS * _recall(model, painted).mean()
-            candidates.append(Candidate(model.settings, score, model))
-    best = max(candidates, key=lambda candidate: candidate.score)
-    model = finished(best, settings, judge).model
+        voters = voters_of(few, explicit)
+        for fit in fit_painted(painted, voters, space, mixtures, rounds):
+            model = assemble(few, explicit, voters, fit, ids=ids)
+            recalls = _recall(model, painted)
+            score = judge.score(judge.labels(model)) + FAITHFULNESS * recalls.mean()
+            trials.append((score, explicit, fit, recalls))
+    score, explicit, fit, recalls = max(trials, key=lambda trial: trial[0])
+    best = assemble(cloud, explicit, voters_of(cloud, explicit), fit, ids=ids)
+    model = finished(Candidate(explicit, score, best), settings, judge).model
     notes = tuple(
         f"only {recall:.0%} of the pixels painted {label} get that class: "
         "their colours are much like another class's"
-        for label, recall in zip(model.ids, _recall(best.model, painted), strict=True)
+        for label, recall in zip(ids, recalls, strict=True)
         if recall < POOR_RECALL
     )
     return replace(model, notes=model.notes + notes)
+
+
+def _variants(cloud: Cloud, settings: Settings) -> dict[str, tuple[Mixture, ...]]:
+    if settings.space:
+        return {settings.space: (Mixture(1), *MIXTURES)}
+    is_colour = cloud.units.channels == 3 and has_hue(cloud.colours)
+    return {"lab" if is_colour else "rgb": MIXTURES, "od": OD_MIXTURES}
 
 
 def _checked(painted: Painted | None, settings: Settings) -> Painted:
