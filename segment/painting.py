@@ -14,7 +14,10 @@ from segment.model import Model
 LAZY_PIXELS = 2**14
 EXAMPLES = 4096
 DABS_COMPARED = 256
-STROKES_PER_EXAMPLE = 0.5  # a small dab is repeated, so that its class's examples do not drown it
+MUCH_NEARER = 0.03  # a ratio of squared distances
+# A small dab is repeated, so that its class's examples do not drown it. At three times this, one
+# dab on a colour that two classes share does more harm than good.
+STROKES_PER_EXAMPLE = 0.1
 
 
 def add_strokes(cloud: Cloud, image: Image, strokes: NDArray[Any], *, mask: Any = None) -> Cloud:
@@ -29,10 +32,10 @@ def add_strokes(cloud: Cloud, image: Image, strokes: NDArray[Any], *, mask: Any 
 
 
 def keep_classes(cloud: Cloud, model: Model) -> Cloud:
-    """Return a painted cloud whose strokes correct the classes of `model`, and do not replace them.
+    """Return a painted cloud whose strokes correct the classes of `model`, not replace them.
 
-    Examples of each class join the strokes. Those that are more like a stroke that contradicts
-    the model than like their own class are left out, since they are what is being corrected.
+    Examples of each class join the strokes, but for those that look just like a stroke that
+    contradicts the model. They cover the image's colours already, so fit with ``refine="none"``.
     """
     if cloud.painted is None or not len(cloud.painted.ids):
         return cloud
@@ -45,18 +48,22 @@ def keep_classes(cloud: Cloud, model: Model) -> Cloud:
         against = model.coordinates(dabs[(overruled == label) & (ids != label)])
         if len(against):
             own = points[labels == label]
-            against = against[spread(len(against), DABS_COMPARED)]
-            middle = np.median(own, axis=0)
-            own, against = own - middle, against - middle
-            kept[labels == label] = (2 * own @ against.T <= np.square(against).sum(axis=1)).all(
-                axis=1
-            )
+            kept[labels == label] = ~_disputed(own, against[spread(len(against), DABS_COMPARED)])
     parts = [(examples[kept], labels[kept])]
     for label in np.unique(ids):
         own = dabs[ids == label]
         count = max(len(own), int(STROKES_PER_EXAMPLE * np.count_nonzero(labels[kept] == label)))
         parts.append((own[np.arange(count) % len(own)], np.full(count, label, np.uint8)))
     return replace(cloud, painted=Painted(*map(np.concatenate, zip(*parts, strict=True))))
+
+
+def _disputed(own: NDArray[Any], dabs: NDArray[Any]) -> NDArray[np.bool_]:
+    """Return which of a class's points are much nearer to one of `dabs` than to their middle."""
+    middle = np.median(own, axis=0)
+    own, dabs = own - middle, dabs - middle
+    to_middle = np.square(own).sum(axis=1)
+    to_dab = to_middle + (np.square(dabs).sum(axis=1) - 2 * own @ dabs.T).min(axis=1)
+    return np.asarray(to_dab < MUCH_NEARER * to_middle)
 
 
 def _under(image: Image, strokes: NDArray[Any]) -> tuple[Image, NDArray[Any]]:

@@ -11,7 +11,6 @@ from PIL import Image
 from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 from segment_napari.launch import open_viewer
-from segment_napari.widgets.panel import Panel
 
 import segment
 
@@ -46,11 +45,9 @@ def main():
     viewer = open_viewer([segment.SAMPLES["tissue"]])
     viewer.theme = "dark"
     viewer.window.resize(*WINDOW)
-    panel = QApplication.activeWindow() or viewer.window._qt_window
-    panel = panel.findChild(Panel)
+    (panel,) = viewer.window.dock_widgets.values()
     settle(panel)
     viewer.reset_view()
-    shoot(panel, "start", 0, whole=False)
     panel.segment.click()
     settle(panel)
     panel.classes.add.click()
@@ -59,7 +56,6 @@ def main():
     shoot(panel, "adjust", 0)
     shoot(panel, "pick", 1, whole=False)
     shoot(panel, "save", 4, whole=False)
-    shoot(panel, "more", 5, whole=False)
 
     viewer.theme = "light"
     viewer.layers.clear()
@@ -72,7 +68,7 @@ def main():
         for place in places:
             strokes.paint(place, label)
     settle(panel)
-    for row, name in enumerate(["table", "china", "coffee"]):
+    for row, name in enumerate(["table", "saucer", "coffee"]):
         panel.classes.table.item(row, 0).setText(name)
     shoot(panel, "paint", 2)
     panel.measure.draw.click()

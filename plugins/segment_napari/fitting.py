@@ -185,10 +185,11 @@ def _fit(request: Request, mask: Any, cloud: segment.Cloud) -> tuple[segment.Mod
     """Return the model, and whether it follows the strokes: dabs of one class define nothing."""
     settings = untidied(request.settings)
     if request.strokes is not None:
-        strokes = np.asarray(request.strokes)
+        strokes, asked = np.asarray(request.strokes), for_strokes(settings)
         painted = segment.add_strokes(cloud, request.source.image, strokes, mask=mask)
         if request.corrected:
             painted = segment.keep_classes(painted, request.corrected)
+            asked = replace(asked, refine="none")
         if painted.painted and len(np.unique(painted.painted.ids)) > 1:
-            return segment.fit_cloud(painted, for_strokes(settings)), True
+            return segment.fit_cloud(painted, asked), True
     return request.loaded or segment.fit_cloud(cloud, settings), False

@@ -110,7 +110,7 @@ class Session(QObject):
         self.labels_changed.emit()
         self.changed.emit()
 
-    def segment(self) -> None:
+    def start_afresh(self) -> None:
         """Read the layers afresh, and fit."""
         self.source = None
         self.run()
@@ -139,7 +139,7 @@ class Session(QObject):
         if self.outcome:
             self.settings, self.loaded = self.outcome.request.settings, self.outcome.request.loaded
         if self.layers and self._has_image:
-            self.layers.withdraw_preview(self.outcome and self.outcome.picture)
+            self.layers.withdraw_preview(self.outcome.picture if self.outcome else None)
         self.changed.emit()
 
     def ask(self, settings: Settings) -> None:

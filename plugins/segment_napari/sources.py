@@ -136,8 +136,10 @@ class Source:
             pixels, valid = pixels[..., :3], pixels[..., 3] > half
         if file := self.file:
             known = {each.name: getattr(file, each.name) for each in fields(segment.Image)}
-            valid = None if file.valid is None else np.asarray(file.valid)
-            return segment.as_image(segment.Image(**known | {"pixels": pixels, "valid": valid}))
+            known.update(
+                pixels=pixels, valid=None if file.valid is None else np.asarray(file.valid)
+            )
+            return segment.as_image(segment.Image(**known))
         image = segment.as_image(segment.Image(pixels=pixels, valid=valid))
         return _as_its_file(image, self.path) if self.path and not self.is_lazy else image
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import threading
@@ -18,7 +19,9 @@ def window(tmp_path_factory):
     get_settings()._config_path = tmp_path_factory.mktemp("napari") / "settings.yaml"
     viewer = napari.Viewer()
     viewer.window.resize(900, 700)
+    gc.freeze()  # napari collects garbage whenever a layer is removed
     yield viewer
+    gc.unfreeze()
     viewer.close()
 
 

@@ -51,6 +51,7 @@ def test_one_dab_corrects_a_colour_everywhere(panel, viewer):
     choose(panel, panel.adjust.method, "kmeans")
     assert (labels_of(panel)[spots] == 1).mean() > 0.95
     press(panel, panel.paint.correct)
+    panel.session.strokes.layer.brush_size = 4
     dab(panel, 2, (15, 10))
     assert (labels_of(panel) == np.where(spots, 2, truth)).mean() > 0.99
     assert (labels_of(panel)[60:70, 20:30] == 2).mean() > 0.95

@@ -98,6 +98,23 @@ def test_a_lazy_image_stays_lazy(panel, viewer, monkeypatch, tmp_path, answer, m
     np.testing.assert_array_equal(segment.open_labels(mask)[0], labels)
 
 
+def test_a_lazy_stack_is_labelled_plane_by_plane(panel, viewer, monkeypatch):
+    dask = pytest.importorskip("dask.array")
+    monkeypatch.setattr(sources, "SMALL_VALUES", 0)
+    viewer.add_image(dask.from_array(STACK, chunks=(1, 90, 120, 3)))
+    press(panel, panel.segment)
+    assert isinstance(labels_of(panel), dask.Array)
+    np.testing.assert_array_equal(labels_of(panel), segment.segment_image(STACK).labels)
+
+
+def test_a_region_in_a_stack_lies_on_its_plane(panel, viewer):
+    viewer.add_image(STACK)
+    corners = [(2, 9.5, 9.5), (2, 9.5, 99.5), (2, 29.5, 99.5), (2, 29.5, 9.5)]
+    choose(panel, panel.paint.region, viewer.add_shapes([corners], shape_type="polygon"))
+    press(panel, panel.segment)
+    assert (labels_of(panel) != 255).sum(axis=(1, 2)).tolist() == [0, 0, 1800, 0]
+
+
 def test_a_large_file_and_its_mask_open_lazily(panel, viewer, monkeypatch, tmp_path):
     dask = pytest.importorskip("dask.array")
     monkeypatch.setattr("segment.reading.stored.LARGE_PIXELS", 1000)
@@ -110,7 +127,7 @@ def test_a_large_file_and_its_mask_open_lazily(panel, viewer, monkeypatch, tmp_p
     expected = segment.segment_image(pixels, method="kmeans", k=3).labels
     assert panel.session.layers.classes.multiscale
     np.testing.assert_array_equal(labels_of(panel)[0], expected)
-    viewer.camera.zoom = 2
+    getattr(viewer, "scene", viewer).camera.zoom = 2
     viewer.screenshot(flash=False)
     press(panel, panel.classes.remove)
     assert np.max(np.asarray(labels_of(panel)[-1])) == 2

@@ -38,8 +38,10 @@ class Trim(QWidget):
         super().__init__()
         self._session = session
         self._asked = 0
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=SLIDER_STEPS)
-        self.box = QDoubleSpinBox(suffix=" %", singleStep=0.1, maximum=99, keyboardTracking=False)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(SLIDER_STEPS)
+        self.box = QDoubleSpinBox(suffix=" %", singleStep=0.1, maximum=99)
+        self.box.setKeyboardTracking(False)
         self.box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self.slider.valueChanged.connect(self._slid)
         self.slider.sliderReleased.connect(self._catch_up)

@@ -13,6 +13,7 @@ from segment_napari.session import Session
 from segment_napari.widgets.forms import Choices, button, class_colour, row, stack, swatch
 
 NAME, SHAPE, SHARE, AREA = range(4)
+HEADINGS = ("Class", "Shape", "Share")
 SHAPES = ("point", "line", "plane")
 ROW_HEIGHT = 23
 SHAPE_TIP = "A point is one flat colour, a line a colour from light to shade, a plane a blend."
@@ -37,8 +38,9 @@ class Classes(QWidget):
             signal.connect(self.refresh)
         self.refresh()
 
-    def shape_of(self, label: int) -> Choices:
-        return self.table.cellWidget(self.labels.index(label), SHAPE)
+    def shape_of(self, label: int) -> Choices | None:
+        shapes = self.table.cellWidget(self.labels.index(label), SHAPE)
+        return shapes if isinstance(shapes, Choices) else None
 
     def refresh(self) -> None:
         session, counts = self._session, self._measurements.counts
@@ -58,6 +60,7 @@ class Classes(QWidget):
                 if counts:
                     self._show_figures(index, label, counts, size)
         self._described = model, self.labels
+        self.table.setHorizontalHeaderLabels([*HEADINGS, f"{size.unit}²" if size else "Pixels"])
         has_shapes = model and (model.settings.dims or model.settings.merge)
         self.table.setColumnHidden(SHAPE, not has_shapes)
         self._enable_buttons()
@@ -82,7 +85,7 @@ class Classes(QWidget):
         if not dims or members != [label] or label > len(dims):
             self.table.removeCellWidget(index, SHAPE)
             return
-        shapes = self.table.cellWidget(index, SHAPE)
+        shapes = self.shape_of(label)
         if shapes is None:
             shapes = Choices()
             shapes.setToolTip(SHAPE_TIP)
@@ -98,19 +101,20 @@ class Classes(QWidget):
     ) -> None:
         about = "≈ " * counts.is_estimate
         area = counts.pixels.get(label, 0) * (size.y * size.x if size else 1)
+        area = float(f"{area:.3g}") if counts.is_estimate else area
         digits = f"{area:,.0f}" if area >= 1000 or not size else f"{area:.4g}"
         self._item(index, SHARE).setText(f"{about}{counts.share(label):.1%}")
         self._item(index, AREA).setText(about + digits)
-        self.table.horizontalHeaderItem(AREA).setText(f"{size.unit}²" if size else "Pixels")
 
     def _item(self, index: int, column: int) -> QTableWidgetItem:
-        if self.table.item(index, column) is None:
+        item = self.table.item(index, column)
+        if item is None:
             item = QTableWidgetItem()
             item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable)
             if column >= SHARE:
                 item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
             self.table.setItem(index, column, item)
-        return self.table.item(index, column)
+        return item
 
     def _enable_buttons(self) -> None:
         session, method = self._session, self._session.settings.method
@@ -141,8 +145,8 @@ class Classes(QWidget):
         assert session.outcome
         settings = session.explicit_settings
         dims = list(settings.dims or session.outcome.model.settings.dims or ())
-        for index, label in enumerate(self.labels):
-            if self.table.cellWidget(index, SHAPE) is self.sender():
+        for label in self.labels:
+            if self.shape_of(label) is self.sender():
                 dims[label - 1] = dim
         session.ask(changes.with_dims(settings, tuple(dims)))
 
@@ -168,7 +172,6 @@ class Classes(QWidget):
 
 def _table() -> QTableWidget:
     table = QTableWidget(0, 4)
-    table.setHorizontalHeaderLabels(["Class", "Shape", "Share", "Pixels"])
     table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
     table.setSelectionMode(QAbstractItemView.SelectionMode.MultiSelection)
     table.setShowGrid(False)

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from qtpy.QtCore import QSignalBlocker, Qt, Signal
-from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
+from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap, QWheelEvent
 from qtpy.QtWidgets import (
-    QAbstractSpinBox,
     QCheckBox,
     QComboBox,
     QDoubleSpinBox,
@@ -54,6 +53,9 @@ class Choices(QComboBox):
         with QSignalBlocker(self):
             self.setCurrentIndex(self.values.index(value) if value in self.values else -1)
 
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling a tab must not change whatever passes under the pointer
+
     def _picked(self) -> None:
         self.edited.emit(self.value)
 
@@ -64,12 +66,17 @@ class Whole(QSpinBox):
     edited = Signal(object)
 
     def __init__(self, least: float, most: float, *, blank: str = "", suffix: str = "") -> None:
-        super().__init__(keyboardTracking=False, suffix=suffix, specialValueText=blank)
+        super().__init__(suffix=suffix)
+        self.setKeyboardTracking(False)
+        self.setSpecialValueText(blank)
         self.setRange(int(least) - bool(blank), int(min(most, LARGEST)))
         self.valueChanged.connect(self._stepped)
 
     def display(self, value: int | None) -> None:
         show_number(self, self.minimum() if value is None else min(value, LARGEST))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
 
     def _stepped(self, value: int) -> None:
         self.edited.emit(None if self.specialValueText() and value == self.minimum() else value)
@@ -145,16 +152,16 @@ class Form(QWidget):
         self.edited.emit(self.sender().objectName(), value)
 
 
-def show_number(box: QAbstractSpinBox, value: float) -> None:
+def show_number(box: QSpinBox | QDoubleSpinBox, value: Any) -> None:
     """Set a spin box silently, and without disturbing what is being typed into it."""
-    assert isinstance(box, QSpinBox | QDoubleSpinBox)
     if box.value() != value:
         with QSignalBlocker(box):
             box.setValue(value)
 
 
 def button(text: str, tip: str, clicked: Callable[[], object]) -> QPushButton:
-    made = QPushButton(text, toolTip=tip)
+    made = QPushButton(text)
+    made.setToolTip(tip)
     made.clicked.connect(clicked)
     return made
 
@@ -175,7 +182,7 @@ def row(*widgets: QWidget, grow: int | None = None) -> QWidget:
     return made
 
 
-def stack(parent: QWidget, *widgets: QWidget, margin: int = 6, stretch: bool = True) -> None:
+def stack(parent: QWidget, *widgets: QWidget, margin: int = 6, stretch: bool = True) -> QVBoxLayout:
     layout = QVBoxLayout(parent)
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(4)
@@ -183,6 +190,7 @@ def stack(parent: QWidget, *widgets: QWidget, margin: int = 6, stretch: bool = T
         layout.addWidget(widget)
     if stretch:
         layout.addStretch()
+    return layout
 
 
 def class_colour(label: int) -> QColor:

@@ -35,7 +35,7 @@ class More(QWidget):
         self.form.add("seed", "Seed", Whole(0, LARGEST), "The seed of the random starts")
         self.form.add("published", "As published", Switch(), "The published algorithm exactly")
         self.form.edited.connect(self._edited)
-        stack(self, self.options, self.form)
+        self._layout = stack(self, self.options, self.form)
         session.changed.connect(self.refresh)
         self.refresh()
 
@@ -62,7 +62,7 @@ class More(QWidget):
             label = option.name.replace("_", " ").capitalize()
             options.add(option.name, label, _field(option), option.help)
         options.edited.connect(self._option_edited)
-        self.layout().replaceWidget(self.options, options)
+        self._layout.replaceWidget(self.options, options)
         self.options.hide()
         self.options.deleteLater()
         self.options = options

@@ -21,7 +21,7 @@ from segment_napari.widgets.forms import (
     swatch,
 )
 
-BRUSH_SHARE = 0.02  # of the image's long side
+BRUSH_SHARE, BRUSH_ON_SCREEN = 0.02, 16  # the most: of the image's long side, and in screen pixels
 ERASER = 0
 HINTS = {
     "idle": "Teach it with a few dabs of a brush.",
@@ -122,7 +122,8 @@ class Paint(QWidget):
             opacity=1,
             **place,
         )
-        layer.brush_size = max(round(BRUSH_SHARE * max(shape[-2:])), 1)
+        on_screen = BRUSH_ON_SCREEN / (_zoom(session.viewer) * abs(layer.scale[-1]))
+        layer.brush_size = max(round(min(BRUSH_SHARE * max(shape[-2:]), on_screen)), 1)
         session.viewer.add_layer(layer)
         layer.mode = "paint"
         layer.events.selected_label.connect(self._offer_brushes)
@@ -148,6 +149,10 @@ def new_shapes(session: Session, name: str, mode: str) -> Shapes:
     session.viewer.add_layer(layer)
     layer.mode = mode
     return layer
+
+
+def _zoom(viewer: Any) -> float:
+    return float(getattr(viewer, "scene", viewer).camera.zoom)  # newer napari has moved the camera
 
 
 def _named(layers: list[Layer], kind: Any) -> dict[Layer | None, str]:

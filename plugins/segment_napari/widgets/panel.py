@@ -25,7 +25,7 @@ from segment_napari.widgets.save import Save
 from segment_napari.widgets.status import Status
 
 WIDTH = 350
-HEIGHTS = (210, 158, 184)  # of the plots, the classes and the tabs
+HEIGHTS = (198, 172, 182)  # of the plots, the classes and the tabs
 MAIN_BUTTON = """
 QPushButton:enabled { background: #0b6bcb; color: white; font-weight: bold; }
 QPushButton:hover { background: #2480dc; }
@@ -43,7 +43,9 @@ class Panel(QWidget):
         self.image = Choices()
         self.image.setPlaceholderText("no image")
         self.image.edited.connect(session.choose_image)
-        self.segment = button("Segment", "Split the image into classes by colour", session.segment)
+        self.segment = button(
+            "Segment", "Split the image into classes by colour", session.start_afresh
+        )
         self.segment.setStyleSheet(MAIN_BUTTON)
         self.status = Status(session.runner, session.cancel)
         self.cloud, self.histogram = CloudPlot(), Histogram()
@@ -91,14 +93,14 @@ class Panel(QWidget):
 
     def _lay_out(self) -> None:
         for name in ("adjust", "pick", "paint", "measure", "save", "more"):
-            area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+            area = QScrollArea(widgetResizable=True)
+            area.setFrameShape(QFrame.Shape.NoFrame)
             area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             area.setWidget(getattr(self, name))
             self.tabs.addTab(area, name.capitalize())
         self.tabs.setMinimumHeight(HEIGHTS[-1])
         plots = QWidget()
-        stack(plots, self.cloud, self.histogram, margin=0, stretch=False)
-        plots.layout().setSpacing(0)
+        stack(plots, self.cloud, self.histogram, margin=0, stretch=False).setSpacing(0)
         parts = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for part, stretch in zip((plots, self.classes, self.tabs), (2, 1, 1), strict=True):
             parts.addWidget(part)

@@ -18,7 +18,8 @@ class Status(QStackedWidget):
         self._runner = runner
         self.text = QLabel(textFormat=Qt.TextFormat.PlainText)
         self.stage = QLabel(textFormat=Qt.TextFormat.PlainText)
-        self.bar = QProgressBar(textVisible=False, maximumHeight=10)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setMaximumHeight(10)
         self.cancel = button("Cancel", "Stop this work", cancel)
         self.addWidget(self.text)
         self.addWidget(row(self.stage, self.bar, self.cancel, grow=1))
