@@ -36,3 +36,14 @@ def peak_megabytes():
     """Return this process's peak memory (Linux). ``getrusage`` would count its parent's too."""
     with open("/proc/self/status") as status:  # noqa: PTH123
         return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+
+
+def labelled_sets(folder):
+    """Return {set: [(pixels, truth, k)]}; k counts the classes that cover 1% of the labelled."""
+    sets = {}
+    for path in sorted(folder.glob("*/images/*.png")):
+        truth = np.asarray(Image.open(path.parents[1] / "truth" / path.name))
+        sizes = np.bincount(truth.ravel())[1:]
+        case = segment.read_image(path).pixels, truth, int((sizes >= 0.01 * sizes.sum()).sum())
+        sets.setdefault(path.parents[1].name, []).append(case)
+    return sets

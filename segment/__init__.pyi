@@ -87,3 +87,4 @@ from .reading import is_image_file as is_image_file
 from .reading import read_header as read_header
 from .estimators.subspaces import TrimmedSubspaces as TrimmedSubspaces
 from .outputs.recognising import kind_of_file as kind_of_file
+from .cloud import merge_clouds as merge_clouds
