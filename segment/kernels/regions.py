@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from segment.kernels.compiler import kernel
 
+RUN = 64  # so many pixels with one key are added up at once
+
 
 @kernel
 def add_up(values: NDArray[Any], axes: Sized, keys: NDArray[Any], totals: NDArray[Any]) -> None:
@@ -18,11 +20,24 @@ def add_up(values: NDArray[Any], axes: Sized, keys: NDArray[Any], totals: NDArra
     four copies in turn lets the additions overlap.
     """
     channels = len(axes)
-    for i in range(keys.size):
-        key = uint64(keys[i])
-        for c in range(channels):
-            totals[i & 3, key, c] += values[uint64(i * channels + c)]
-        totals[i & 3, key, channels] += 1
+    for start in range(0, keys.size, RUN):
+        first, key, strangers = uint64(start), uint64(keys[start]), 0
+        count = min(RUN, keys.size - start)
+        for i in range(count):
+            strangers |= keys[first + uint64(i)] ^ keys[first]
+        if count == RUN and not strangers:
+            for c in range(channels):
+                total = totals[0, key, c]
+                for i in range(RUN):
+                    total += values[uint64((start + i) * channels + c)]
+                totals[0, key, c] = total
+            totals[0, key, channels] += RUN
+            continue
+        for i in range(start, start + count):
+            key = uint64(keys[uint64(i)])
+            for c in range(channels):
+                totals[i & 3, key, c] += values[uint64(i * channels + c)]
+            totals[i & 3, key, channels] += 1
 
 
 @kernel

@@ -29,8 +29,9 @@ class Trimming(NamedTuple):
     cutoff: float
 
     def scores(self, residuals: Planar | float, isolation: Planar | float) -> Planar:
-        weights = np.float32(self.residual_weight), np.float32(self.isolation_weight)
-        return np.asarray(weights[0] * residuals + weights[1] * isolation, np.float32)
+        scores = np.multiply(isolation, self.isolation_weight, dtype=np.float32)
+        scores += residuals if self.residual_weight == 1 else self.residual_weight * residuals
+        return np.asarray(scores)
 
 
 class Labelled(NamedTuple):

@@ -47,9 +47,11 @@ def find_patches(image: Image, labels: NDArray[np.uint8], white: float) -> tuple
             box = np.s_[top : top + height, left : left + width]
             inside = np.zeros((height, width), np.uint8)
             cv2.drawContours(inside, [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
-            values = image.planes[index][box][(inside & solid[box]).view(bool)]
-            if len(values) >= smallest:
+            members = np.flatnonzero((inside & solid[box]).view(bool))
+            if len(members) >= smallest:
+                ys, xs = np.divmod(members[:: len(members) // 4093 + 1], width)
+                values = image.planes[index, top + ys, left + xs]
                 colour = display_colour(values.mean(axis=0, dtype=np.float64) / white)
                 place = index, top + height // 2, left + width // 2
-                patches.append(Patch(len(values), colour, *place))
+                patches.append(Patch(len(members), colour, *place))
     return tuple(sorted(patches, reverse=True))

@@ -35,13 +35,13 @@ def tally(
     channels = pixels.shape[-1]
     values, ids = _flat(pixels), _flat(labels.astype(np.uint8, copy=False))
     areas = None if regions is None else _flat(np.broadcast_to(regions, labels.shape))
-    exact = pixels.dtype.kind in "ui" and pixels.dtype.itemsize <= 4
+    wide = {"uint8": np.int32, "uint16": np.int64}.get(pixels.dtype.name, np.float64)
 
     def count(start: int) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         keys, codes = ids[start : start + _CHUNK], np.arange(256)
         if areas is not None:
             codes, keys = _numbered(areas[start : start + _CHUNK].astype(np.int64) * 256 + keys)
-        totals = np.zeros((4, len(codes), channels + 1), np.int64 if exact else np.float64)
+        totals = np.zeros((4, len(codes), channels + 1), wide)
         add_up(values[start * channels :], channel_axes(channels), keys, totals)
         return codes, totals.sum(axis=0, dtype=np.float64)
 

@@ -85,11 +85,12 @@ def test_pixels_that_are_not_numbers_are_excluded(space, value):
 @given(seed=st.integers(0, 99), dtype=st.sampled_from(["uint8", "float32"]))
 def test_tally_counts_and_sums_each_region(seed, dtype):
     rng = np.random.default_rng(seed)
-    pixels = rng.integers(256, size=(7, 11, 3)).astype(dtype)
-    labels = rng.choice(np.uint8([0, 1, 2, 255]), (7, 11))
-    regions = rng.choice([0, 3, 70_000], (7, 11))
+    pixels = rng.integers(256, size=(7, 60, 3)).astype(dtype)
+    labels = rng.choice(np.uint8([0, 1, 2, 255]), (7, 60))
+    regions = rng.choice([0, 3, 70_000], (7, 60))
+    labels[:3], regions[:3] = 1, 3
     counted = tally(pixels, labels, regions)
-    assert counted.pixels.sum() == 77
+    assert counted.pixels.sum() == 420
     for region, label, count, sums in zip(*counted, strict=True):
         members = pixels[(regions == region) & (labels == label)]
         assert count == len(members)
