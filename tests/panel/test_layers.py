@@ -127,7 +127,7 @@ def test_a_large_file_and_its_mask_open_lazily(panel, viewer, monkeypatch, tmp_p
     expected = segment.segment_image(pixels, method="kmeans", k=3).labels
     assert panel.session.layers.classes.multiscale
     np.testing.assert_array_equal(labels_of(panel)[0], expected)
-    getattr(viewer, "scene", viewer).camera.zoom = 2
+    viewer.scene.camera.zoom = 2
     viewer.screenshot(flash=False)
     press(panel, panel.classes.remove)
     assert np.max(np.asarray(labels_of(panel)[-1])) == 2

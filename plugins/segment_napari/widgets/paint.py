@@ -122,7 +122,7 @@ class Paint(QWidget):
             opacity=1,
             **place,
         )
-        on_screen = BRUSH_ON_SCREEN / (_zoom(session.viewer) * abs(layer.scale[-1]))
+        on_screen = BRUSH_ON_SCREEN / (session.viewer.scene.camera.zoom * abs(layer.scale[-1]))
         layer.brush_size = max(round(min(BRUSH_SHARE * max(shape[-2:]), on_screen)), 1)
         session.viewer.add_layer(layer)
         layer.mode = "paint"
@@ -149,10 +149,6 @@ def new_shapes(session: Session, name: str, mode: str) -> Shapes:
     session.viewer.add_layer(layer)
     layer.mode = mode
     return layer
-
-
-def _zoom(viewer: Any) -> float:
-    return float(getattr(viewer, "scene", viewer).camera.zoom)  # newer napari has moved the camera
 
 
 def _named(layers: list[Layer], kind: Any) -> dict[Layer | None, str]:
