@@ -74,8 +74,8 @@ def write_strokes(pixels, folder):
     """Paint one pixel in 2,500 with its k-means class."""
     strokes = np.zeros(pixels.shape[:2], np.uint8)
     strokes[::50, ::50] = segment.segment_image(pixels[::50, ::50], method="kmeans", k=3).labels
-    Image.fromarray(strokes).save(folder / "strokes.png", compress_level=1)
-    return folder / "strokes.png"
+    Image.fromarray(strokes).save(folder / "0_strokes.png", compress_level=1)
+    return folder / "0_strokes.png"
 
 
 def write_mask(labels, folder):

@@ -17,7 +17,7 @@ from segment.model import Model, Result
 from segment.model.units import Units, units_of
 from segment.settings import Settings
 
-PUBLISHED_SAMPLE_SIZE = 2**22
+PUBLISHED_SAMPLE_SIZE = 2**20
 COLOUR_SAMPLE_SIZE = 2**18
 
 

@@ -27,6 +27,8 @@ def moments(points: Numbers, weights: Floats) -> tuple[Floats, Floats]:
 
 def median(values: Numbers, weights: Floats) -> float:
     """Return the median; halfway between the middle two where the weight splits evenly."""
+    if weights.min() == weights.max():
+        return float(np.median(values))
     order = np.argsort(values)
     totals = np.cumsum(weights[order])
     half = totals[-1] / 2

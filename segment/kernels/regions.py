@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from segment.kernels.compiler import kernel
 
+SMALL, LARGE = 1, 2
 RUN = 64  # so many pixels with one key are added up at once
 
 
@@ -66,3 +67,40 @@ def vote_around(
             for x in columns:
                 votes[labels[y, x]] = 0
         winners[i] = winner
+
+
+@kernel
+def mark_small(
+    labels: NDArray[np.uint8], min_size: int, marks: NDArray[np.uint8], queue: NDArray[np.intp]
+) -> None:
+    """Mark each class pixel `SMALL` or `LARGE`, by the size of its 8-connected region.
+
+    `marks` starts zeroed. A flood stops as soon as its region is known to be large, so `queue`
+    needs room for only ``min_size + 8`` pixels.
+    """
+    height, width = labels.shape
+    for row in range(height):
+        large = -1
+        for column in range(width):
+            label = np.int64(labels[row, column])
+            if label == large or label == 0 or label == 255:
+                marks[row, column] = LARGE
+                large = label
+                continue
+            if not marks[row, column]:
+                queue[0], marks[row, column] = row * width + column, SMALL
+                done, count, is_large = 0, 1, False
+                while done < count and not is_large:
+                    centre_y, centre_x = divmod(queue[done], width)
+                    for y in range(max(centre_y - 1, 0), min(centre_y + 2, height)):
+                        for x in range(max(centre_x - 1, 0), min(centre_x + 2, width)):
+                            if labels[y, x] == label:
+                                is_large |= marks[y, x] == LARGE
+                                if not marks[y, x]:
+                                    queue[count], marks[y, x] = y * width + x, SMALL
+                                    count += 1
+                    is_large |= count >= min_size
+                    done += 1
+                for i in range(count if is_large else 0):
+                    marks[queue[i] // width, queue[i] % width] = LARGE
+            large = label if marks[row, column] == LARGE else -1

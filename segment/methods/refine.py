@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment import weighted
+from segment.distances.points import distinct
 from segment.methods.cells import quantise
 from segment.methods.gaussians import Gaussians, converge, expect, maximise, memberships_of
 from segment.methods.lumps import find_lumps
@@ -28,6 +29,7 @@ def refine(fit: Fit, points: Floats, weights: Floats, how: str, alpha: float, se
     if how == "none" or len(fit.flats) == 1:
         return fit
     if how == "mcd":
+        points, weights = distinct(points, weights)
         weights = _kept(fit, points, weights, alpha)
         return replace(fit, rule=_robust_rule(fit.rule.classify(points), points, weights, seed))
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.kernels.regions import vote_around
+from segment.kernels.regions import SMALL, mark_small, vote_around
 from segment.settings import EXCLUDED, TRIMMED, Settings
 from segment.threads import map_threads
 
@@ -30,7 +30,7 @@ def clean(
         if settings.smooth:
             plane[:] = smooth(plane, ids, settings.smooth)
         if settings.min_size > 1:
-            _drop_small(plane, ids, settings.min_size)
+            _drop_small(plane, settings.min_size)
         if settings.fill:
             _fill(plane, np.flatnonzero(plane == TRIMMED), FILL_REACH)
     if by_colour is not None:
@@ -66,24 +66,15 @@ def smooth(plane: Labels, ids: tuple[int, ...], radius: int) -> Labels:
     return smoothed
 
 
-def _drop_small(plane: Labels, ids: tuple[int, ...], min_size: int) -> None:
-    import cv2
-
-    small = []
-    for label in ids:
-        own = plane == label
-        _, regions, stats, _ = cv2.connectedComponentsWithStats(own.view(np.uint8), connectivity=8)
-        is_small = stats[:, cv2.CC_STAT_AREA] < min_size
-        is_small[0] = False
-        if is_small.any():
-            small.append(np.flatnonzero(is_small[regions]))
-    if small:
-        holes = np.concatenate(small)
-        flat = plane.reshape(-1)
-        before = flat[holes]
-        flat[holes] = TRIMMED
-        _fill(plane, holes, _rounds(min_size))
-        flat[holes] = np.where(flat[holes] == TRIMMED, before, flat[holes])
+def _drop_small(plane: Labels, min_size: int) -> None:
+    marks = np.zeros_like(plane)
+    mark_small(plane, min_size, marks, np.empty(min(min_size, plane.size) + 8, np.intp))
+    holes = np.flatnonzero(marks == SMALL)
+    flat = plane.reshape(-1)
+    before = flat[holes]
+    flat[holes] = TRIMMED
+    _fill(plane, holes, _rounds(min_size))
+    flat[holes] = np.where(flat[holes] == TRIMMED, before, flat[holes])
 
 
 def _rounds(min_size: int) -> int:

@@ -3,8 +3,10 @@ import pytest
 import scenes
 from hypothesis import given
 from hypothesis import strategies as st
+from skimage import measure
 
 from segment import SettingsError, segment_image
+from segment.kernels.regions import SMALL, mark_small
 from segment.model.cleanup import smooth
 
 
@@ -17,6 +19,16 @@ def test_smoothing_is_a_majority_vote_among_class_pixels(seed, radius):
         if own not in (0, 255):
             expected[y, x] = max((1, 2, 7), key=lambda it: ((square == it).sum(), it == own))
     assert np.array_equal(smooth(labels, (1, 2, 7), radius), expected)
+
+
+@given(seed=st.integers(0, 999), min_size=st.sampled_from([2, 5, 30, 999]))
+def test_small_regions_are_those_that_scikit_image_finds(seed, min_size):
+    labels = np.random.default_rng(seed).choice(np.uint8([0, 1, 1, 1, 2, 2, 7, 255]), (19, 23))
+    regions = measure.label(labels, connectivity=2)
+    small = (np.bincount(regions.ravel())[regions] < min_size) & (labels % 255 > 0)
+    marks = np.zeros_like(labels)
+    mark_small(labels, min_size, marks, np.empty(min_size + 8, np.intp))
+    assert np.array_equal(marks == SMALL, small)
 
 
 def test_small_regions_go_and_large_ones_stay():
