@@ -1,7 +1,9 @@
 """The outputs that are made on request, each named after `base`."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, count, repeat
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +14,10 @@ from segment.model import Result
 from segment.model.patches import display_colour
 from segment.outputs.masks import needs_tiff, tiff_options, write_ids
 from segment.outputs.measurement import Measurement, Scale
-from segment.outputs.objects import find_objects
+from segment.outputs.objects import Objects, find_objects
 from segment.outputs.palette import PALETTE
 from segment.outputs.polygons import write_geojson, write_rois
-from segment.outputs.tables import Row, area_cells, mean_cells, mean_columns, write_csv
+from segment.outputs.tables import area_cells, cell, mean_columns, write_cells
 
 
 def write_extras(
@@ -27,7 +29,6 @@ def write_extras(
     scale: Scale,
 ) -> None:
     image, labels = result.image, result.labels
-    planes = labels.reshape(-1, *labels.shape[-2:])
     for label in measurement.classes:
         if "masks" in exports:
             binary = (labels == label) * np.uint8(255)
@@ -37,15 +38,13 @@ def write_extras(
     if "recoloured" in exports:
         write_ids(Path(f"{base}_recoloured"), labels, image, _mean_colours(measurement))
     if "objects" in exports:
-        columns = ["file", "plane", *["region"] * (regions is not None), "object", "label", "name"]
-        columns += ["pixels", *["area", "unit"] * bool(measurement.calibration(scale))]
-        columns += ["centroid_x", "centroid_y", *mean_columns(image.channels)]
-        rows = _object_rows(result, regions, measurement, scale)
-        write_csv(Path(f"{base}_objects.csv"), columns, rows)
+        _write_objects(Path(f"{base}_objects.csv"), result, regions, measurement, scale)
+    names = measurement.classes
     if "geojson" in exports:
-        write_geojson(Path(f"{base}_outlines.geojson"), planes, measurement.classes)
+        write_geojson(Path(f"{base}_outlines.geojson"), find_objects(labels, regions), names)
     if "rois" in exports:
-        write_rois(Path(f"{base}_rois.zip"), planes, measurement.classes)
+        is_stack = measurement.planes > 1
+        write_rois(Path(f"{base}_rois.zip"), find_objects(labels, regions), names, is_stack)
 
 
 def _write_cutout(base: Path, image: Image, inside: NDArray[np.bool_]) -> None:
@@ -67,31 +66,45 @@ def _write_cutout(base: Path, image: Image, inside: NDArray[np.bool_]) -> None:
 def _mean_colours(measurement: Measurement) -> NDArray[np.uint8]:
     colours = PALETTE.copy()
     for label in measurement.classes:
-        if counts := [count for count in measurement.counts if count.label == label]:
-            sums = np.sum([count.sums for count in counts], axis=0)
-            pixels = sum(count.pixels for count in counts)
+        if counts := [each for each in measurement.counts if each.label == label]:
+            sums = np.sum([each.sums for each in counts], axis=0)
+            pixels = sum(each.pixels for each in counts)
             colours[label] = display_colour(sums / pixels / measurement.white)
     return colours
 
 
-def _object_rows(
+def _write_objects(
+    path: Path,
     result: Result,
     regions: NDArray[np.integer] | None,
     measurement: Measurement,
     scale: Scale,
-) -> Iterator[Row]:
-    image, white = result.image, result.white
-    planes = result.labels.reshape(image.planes.shape[:-1])
-    size = measurement.calibration(scale)
-    for objects in find_objects(planes, measurement.classes):
-        means = objects.mean_colours(image.planes[objects.plane]) * (measurement.white / white)
-        homes = np.zeros(len(means) + 1, np.int64)
-        if regions is not None:
-            homes[objects.numbers] = np.broadcast_to(regions, planes.shape)[objects.plane]
-        shared = {"file": measurement.name, "plane": objects.plane, "label": objects.label}
-        shared["name"] = measurement.classes[objects.label]
-        for index, pixels in enumerate(objects.pixels.tolist()):
-            x, y = objects.centroids[index].round(2).tolist()
-            row = {"object": objects.first + index, "region": homes[index + 1], "pixels": pixels}
-            row |= {"centroid_x": x, "centroid_y": y} | area_cells(pixels, size)
-            yield shared | row | mean_cells(means[index])
+) -> None:
+    image, size = result.image, measurement.calibration(scale)
+    colours = mean_columns(image.channels)
+    columns = ["file", "plane", *["region"] * (regions is not None), "object", "label", "name"]
+    columns += ["pixels", *["area", "unit"] * bool(size), "centroid_x", "centroid_y", *colours]
+    names = {label: cell("name", name) for label, name in measurement.classes.items()}
+
+    def rows(objects: Objects) -> Iterator[tuple[Any, ...]]:
+        pixels, means = objects.measures(image.planes[objects.plane])
+        means[:, 2:] *= measurement.white / result.white
+        cells: dict[str, Iterable[Any]] = {
+            "file": repeat(cell("file", measurement.name)),
+            "plane": repeat(objects.plane),
+            "region": objects.regions.astype(np.int64).tolist(),
+            "object": count(objects.first),
+            "label": objects.labels.tolist(),
+            "name": map(names.get, objects.labels.tolist()),
+            "pixels": pixels.tolist(),
+            "centroid_x": map("{:.2f}".format, means[:, 0]),
+            "centroid_y": map("{:.2f}".format, means[:, 1]),
+        }
+        for column, values in zip(colours, means[:, 2:].T, strict=True):
+            cells[column] = map("{:.6g}".format, values)
+        if one := area_cells(1, size):
+            cells["area"] = map("{:.12g}".format, pixels * one["area"])
+            cells["unit"] = repeat(cell("unit", one["unit"]))
+        return zip(*(cells[column] for column in columns), strict=False)
+
+    write_cells(path, columns, chain.from_iterable(map(rows, find_objects(result.labels, regions))))

@@ -33,9 +33,8 @@ def class_rows(measurement: Measurement, scale: Scale) -> Iterator[Row]:
             row |= {"fraction": pixels / total if total else None} | area_cells(pixels, size)
             if pixels and counts[label].sums:
                 mean = np.array(counts[label].sums) / pixels
-                row |= {
-                    "colour": hex_colour(display_colour(mean / measurement.white))
-                } | mean_cells(mean)
+                row["colour"] = hex_colour(display_colour(mean / measurement.white))
+                row |= _mean_cells(mean)
             yield row | {"edited": measurement.is_edited}
 
 
@@ -45,7 +44,7 @@ def write_classes(
     columns = [*_place_columns(overview), "label", "name", "pixels", "fraction"]
     columns += ["area", "unit"] * overview.has_areas
     columns += ["colour", *mean_columns(overview.channels), *["edited"] * bool(overview.edited)]
-    write_csv(path, columns, (row for each in measurements for row in class_rows(each, scale)))
+    _write_rows(path, columns, (row for each in measurements for row in class_rows(each, scale)))
 
 
 def write_areas(
@@ -80,15 +79,20 @@ def write_areas(
     columns = [*_place_columns(overview), *(headings[label] for label in labels), "pixels"]
     if overview.has_areas:
         columns += [*(f"{headings[label]} area" for label in labels), "area", "unit"]
-    write_csv(path, columns, rows())
+    _write_rows(path, columns, rows())
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _write_rows(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    write_cells(path, columns, ([cell(name, row.get(name)) for name in columns] for row in rows))
+
+
+def write_cells(path: Path, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Write `rows`, whose text has been through `cell`."""
     # Excel needs the byte-order mark to take the file for UTF-8.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(_cell("heading", column) for column in columns)
-        writer.writerows([_cell(column, row.get(column)) for column in columns] for row in rows)
+        writer.writerow(cell("heading", column) for column in columns)
+        writer.writerows(rows)
 
 
 def area_cells(pixels: int, size: PixelSize | None) -> Row:
@@ -99,12 +103,12 @@ def mean_columns(channels: int) -> list[str]:
     return [f"mean_{channel}" for channel in range(1, channels + 1)]
 
 
-def mean_cells(mean: Collection[float]) -> Row:
+def _mean_cells(mean: Collection[float]) -> Row:
     rounded = (float(f"{value:.6g}") for value in mean)
     return dict(zip(mean_columns(len(mean)), rounded, strict=True))
 
 
-def _cell(column: str, value: Any) -> Any:
+def cell(column: str, value: Any) -> Any:
     """Keep text from being run as a formula. A file's name stays a path to it."""
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
         return ("./" if column == "file" else "'") + value

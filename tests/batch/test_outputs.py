@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import zipfile
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from skimage.measure import points_in_poly, regionprops
 import segment
 from segment.outputs.masks import write_ids
 from segment.outputs.objects import find_objects
+from segment.outputs.polygons import write_rois
 
 SHAPES = array_shapes(min_dims=2, max_dims=2, max_side=9)
 
@@ -112,22 +114,50 @@ def test_every_export(run, tmp_path):
     assert (holed.name, len(holed.coordinates(multi=True))) == ("leaf 2", 2)
 
 
-@given(arrays(np.uint8, SHAPES, elements=st.integers(0, 1), fill=st.nothing()))
+@given(arrays(np.uint8, SHAPES, elements=st.sampled_from([0, 1, 1, 2, 255]), fill=st.nothing()))
 def test_objects_and_outlines_cover_exactly_their_pixels(ids):
-    expected = regionprops(connected(ids, connectivity=1))
-    found = list(find_objects(ids[np.newaxis], [1]))
+    expected = regionprops(connected(ids % 255, connectivity=1))
+    expected.sort(key=lambda each: ids[tuple(each.coords[0])])
+    (objects,) = find_objects(ids, None)
+    sizes, means = objects.measures(ids[..., np.newaxis])
+    assert sizes.tolist() == [each.area for each in expected]
+    assert np.allclose(means[:, 1::-1] - 0.5, np.reshape([e.centroid for e in expected], (-1, 2)))
+    assert (means[:, 2] == objects.labels).all()
     centres = np.argwhere(np.ones_like(ids))[:, ::-1] + 0.5
-    assert sorted(n for each in found for n in each.pixels) == sorted(
-        each.area for each in expected
+    for number, rings in zip(range(1, len(sizes) + 1), objects.outlines(), strict=True):
+        outside, *holes = (np.reshape(ring, (-1, 2)) for ring in rings)
+        inside = points_in_poly(centres, outside)
+        for hole in holes:
+            inside &= ~points_in_poly(centres, hole)
+        assert (inside.reshape(ids.shape) == (objects.numbers == number)).all()
+        # QuPath refuses a ring that touches itself.
+        assert all(len(np.unique(ring, axis=0)) == len(ring) for ring in (outside, *holes))
+
+
+def test_an_object_stops_at_the_border_of_its_region(run, tmp_path):
+    regions = np.full((60, 80), 300, np.uint16)
+    regions[:, :25] = 7
+    save(tmp_path / "wells.png", regions)
+    run(save(tmp_path / "a.png", leaf()[0]), *FLAT, "--mask", "wells.png", "--export", "objects")
+    objects, classes = (
+        table(tmp_path / "a_segmented", n) for n in ("a_objects.csv", "classes.csv")
     )
-    for objects in found:
-        for number, (outside, *holes) in enumerate(objects.outlines(), start=1):
-            inside = points_in_poly(centres, outside)
-            for hole in holes:
-                inside &= ~points_in_poly(centres, hole)
-            assert (inside.reshape(ids.shape) == (objects.numbers == number)).all()
-            # QuPath refuses a ring that touches itself.
-            assert all(len(np.unique(ring, axis=0)) == len(ring) for ring in (outside, *holes))
+    sums = objects.groupby(["region", "label"]).pixels.sum()
+    assert (
+        sums.to_dict()
+        == classes.query("pixels > 0").set_index(["region", "label"]).pixels.to_dict()
+    )
+
+
+def test_rois_are_what_another_writer_makes_of_them(tmp_path):
+    ids = np.zeros((2, 3, 40_000), np.uint8)
+    ids[1, :, :3], ids[1, 1, 1], ids[1, 0, -1] = 1, 2, 2
+    write_rois(tmp_path / "a.zip", find_objects(ids, None), {1: "葉", 2: "b"}, is_stack=True)
+    rois = ring, far, dot = roifile.roiread(tmp_path / "a.zip")
+    assert (ring.name, ring.group, ring.position, dot.name, dot.group) == ("葉 1", 1, 2, "b 3", 2)
+    assert far.coordinates(multi=True)[0].max(axis=0).tolist() == [40_000, 1]
+    with zipfile.ZipFile(tmp_path / "a.zip") as archive:
+        assert [archive.read(name) for name in archive.namelist()] == [r.tobytes() for r in rois]
 
 
 @given(arrays(np.uint8, SHAPES))
