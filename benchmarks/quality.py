@@ -18,7 +18,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.mixture import GaussianMixture
 
 import segment
-from benchmarks.methods import SETS, labelled, row, seconds
+from benchmarks.common import heading, labelled_sets, row, seconds
 from segment.fitting import fit_model
 from segment.pipeline import summarise
 from segment.selection.automatic import prepare
@@ -62,7 +62,7 @@ def ari(labels, truth):
 
 def sampled(image, truth):
     chosen = np.random.default_rng(0).permutation(truth.size)[:BASELINE_PIXELS]
-    return image.pixels.reshape(-1, 3)[chosen] / 255, truth.ravel()[chosen]
+    return image.reshape(-1, 3)[chosen] / 255, truth.ravel()[chosen]
 
 
 def scores_of(image, truth, k, seed):
@@ -81,14 +81,15 @@ def scores_of(image, truth, k, seed):
 
 
 def scores(data):
+    sets = labelled_sets(data / "labelled")
     table = defaultdict(lambda: defaultdict(list))
-    for name in SETS:
-        for seed, case in enumerate(labelled(data, name)):
+    for name, cases in sets.items():
+        for seed, case in enumerate(cases):
             for title, score in scores_of(*case, seed):
                 table[title][name].append(score)
-    row("Mean ARI", *SETS, "Mean")
+    heading("Mean ARI", *sets, "Mean")
     for title, by_set in table.items():
-        means = [np.mean(by_set[name]) for name in SETS]
+        means = [np.mean(by_set[name]) for name in sets]
         row(title, *means, f"{np.mean(means):.3f}")
 
 
@@ -97,32 +98,33 @@ def held_out(data):
     spaces, refinements = segment.CHOICES["space"], ("none", "gaussian", "mixture")
     recipes = [Recipe(*each) for each in product(spaces, (0, 1), refinements)]
     recipes = [each for each in recipes if not (each.dim and each.space in ("ab", "chromaticity"))]
-    cases = [(name, *trials(*case, recipes)) for name in SETS for case in labelled(data, name)]
+    sets = labelled_sets(data / "labelled")
+    cases = [(name, *trials(*case, recipes)) for name in sets for case in sets[name]]
     names, evidence, agreement = map(np.array, zip(*cases, strict=True))
     grid = list(product([1], (0, 0.4, 0.75, 1.5), (0, 0.2, 0.4, 0.8), (0, 1, 2, 4)))
 
-    def mean(sets, weights, pool):
+    def mean(among, weights, pool):
         best = np.array(pool)[(evidence[:, pool] @ weights).argmax(axis=1)]
         reached = agreement[np.arange(len(best)), best]
-        return np.mean([reached[names == name].mean() for name in sets])
+        return np.mean([reached[names == name].mean() for name in among])
 
-    def tuned(sets, pool):
-        return max(grid, key=lambda weights: mean(sets, weights, pool))
+    def tuned(among, pool):
+        return max(grid, key=lambda weights: mean(among, weights, pool))
 
-    def grown(sets, weights):
+    def grown(among, weights):
         pool = []
         for _ in FOR_COLOUR:
             rest = [index for index in range(len(recipes)) if index not in pool]
-            pool.append(max(rest, key=lambda index: mean(sets, weights, [*pool, index])))
+            pool.append(max(rest, key=lambda index: mean(among, weights, [*pool, index])))
         return pool
 
     shipped, table = [recipes.index(each) for each in FOR_COLOUR], defaultdict(list)
-    for name in SETS:
-        others = [each for each in SETS if each != name]
+    for name in sets:
+        others = [each for each in sets if each != name]
         table["Weights"].append(mean([name], tuned(others, shipped), shipped))
         pool = grown(others, tuned(others, list(range(len(recipes)))))
         table["Weights and candidates"].append(mean([name], tuned(others, pool), pool))
-    row("Tuned without the set", *SETS, "Mean")
+    heading("Tuned without the set", *sets, "Mean")
     for title, means in table.items():
         row(title, *means, f"{np.mean(means):.3f}")
 
@@ -139,22 +141,22 @@ def trials(image, truth, k, recipes):
 
 def speed(data):
     times, agreement = np.zeros(2), []
-    for name in SETS:
-        for image, truth, _ in list(labelled(data, name))[::FOREST_EVERY]:
+    for cases in labelled_sets(data / "labelled").values():
+        for image, truth, _ in cases[::FOREST_EVERY]:
             strokes = dabs(truth, 0)
             start = time.perf_counter()
-            theirs = forest(image.pixels, strokes)
+            theirs = forest(image, strokes)
             times[1] += time.perf_counter() - start
             times[0] += _time(image, strokes=strokes)
             ours = segment.segment_image(image, strokes=strokes).labels
             agreement.append([ari(ours, truth), ari(theirs, truth)])
-    row(f"Strokes, {len(agreement)} images", "Seconds", "Mean ARI")
+    heading(f"Strokes, {len(agreement)} images", "Seconds", "Mean ARI")
     for title, total, mean in zip(("segment", "Forest"), times, np.mean(agreement, 0), strict=True):
         row(title, total, mean)
-    print(f"{times[1] / times[0]:.0f} times as fast as the forest\n")
+    print(f"{times[1] / times[0]:.0f} times as fast as the forest")
 
     photos = [segment.read_image(path).pixels for path in sorted((data / "photos").glob("*.jpg"))]
-    row("Megapixels", "Automatic, median s", "Slowest s", "Fixed fit, median s")
+    heading("Megapixels", "Automatic, median s", "Slowest s", "Fixed fit, median s")
     for size, step in (((548, 365), 2), ((4243, 2828), 6)):
         taken = []
         for photo in photos[::step]:
@@ -176,7 +178,6 @@ def main():
     args = parser.parse_args()
     for name in args.parts or ["scores"]:
         parts[name](args.data)
-        print()
 
 
 if __name__ == "__main__":

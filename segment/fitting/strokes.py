@@ -20,6 +20,7 @@ from segment.model.shapes import Components, Fit, Flat, Floats
 
 OTHER_PIXELS = 1000
 PIXELS_PER_CLASS = 150
+MOST_PAINTED = 3000
 ROUNDS = 4
 PAINTED_WEIGHT = 0.5  # of all the other pixels together, however little was painted
 # A few dabs understate a class's spread, so a Gaussian is widened by these shares of the painted
@@ -42,7 +43,8 @@ def fit_painted(
     planar = planar_copy(painted.colours)
     to_coordinates(planar, space, voters.scale)
     dabs = [np.flatnonzero(painted.ids == label) for label in np.unique(painted.ids)]
-    seeds = [planar.T[own[spread(len(own), PIXELS_PER_CLASS)]].astype(np.float64) for own in dabs]
+    each_class = min(PIXELS_PER_CLASS, MOST_PAINTED // len(dabs))
+    seeds = [planar.T[own[spread(len(own), each_class)]].astype(np.float64) for own in dabs]
     chosen = spread(len(voters.weights), OTHER_PIXELS)
     rest, shares = voters.points[chosen], voters.weights[chosen] / voters.weights[chosen].sum()
 

@@ -36,15 +36,14 @@ def rank_candidates(
         settings = choose_k(cloud, settings)
     if settings.is_automatic:
         settings, judge = prepare(cloud, settings)
-        settings = replace(settings, k=settings.k or max(count_classes(cloud, settings, judge), 2))
+        settings = replace(settings, k=settings.k or max(count_classes(settings, judge), 2))
         own = search(cloud, settings, judge)
         own[0] = own[0]._replace(chosen=True)
         tried = _mixes(cloud, settings, [candidate.settings for candidate in own])
     else:
-        own = []
-        noticed, judge = prepare(cloud, Settings(space=settings.space))
+        own, judge = [], prepare(cloud, Settings())[1]
         if settings.n_classes is None and "k" not in _unused(settings.with_defaults().method):
-            settings = replace(settings, k=max(count_classes(cloud, noticed, judge), 2))
+            settings = replace(settings, k=max(count_classes(settings, judge), 2))
         settings = replace(settings, smooth=settings.smooth or 0)
         tried = [replace(settings, space=space) for space in _spaces(cloud, settings)]
     tried += [_with_method(settings, method) for method in also if method != settings.method]

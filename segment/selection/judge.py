@@ -1,6 +1,5 @@
 """Marks for a model, without a truth: good classes part where the image has an edge."""
 
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,7 +18,6 @@ RIDGE = 1e-3  # of the steps' total variance, so that a direction with only nois
 FAINT = 0.3  # of the mean step; fainter ones are all much the same as no edge
 SMOOTHEST = 0.1  # of the mean step; anything smoother counts as this
 OUTLINE = 2  # cells; roughness narrower than twice this is an outline, not a texture
-NOTABLE = 0.1  # of a class's outline; a shorter border with another class says little
 WORST = -10.0
 
 
@@ -54,6 +52,8 @@ class Judge:
     ----------
     colours : ndarray of shape (cells, channels)
         The cells that count, preview after preview.
+    neighbours : ndarray of shape (2, pairs)
+        The places in `colours` of the cells that lie side by side.
     """
 
     def __init__(self, cloud: Cloud, *, despeckle: bool = False) -> None:
@@ -65,7 +65,8 @@ class Judge:
         self._bounds = np.cumsum([0, *(each.counted.sum() for each in self.previews)])
         starts = zip(self.previews, self._bounds[:-1], strict=True)
         pairs = [_neighbours(each.counted) + start for each, start in starts]
-        self._first, self._second = np.concatenate(pairs, axis=1)
+        self.neighbours = np.concatenate(pairs, axis=1)
+        self._first, self._second = self.neighbours
         self._coordinates: dict[str, Values] = {}
         steps = self._steps("rgb")
         hue_steps = self._steps("chromaticity") if has_hue(self.colours) else steps
@@ -102,39 +103,6 @@ class Judge:
             texture=float(explained),
         )
 
-    def cohesion(self, labels: Labels) -> float:
-        """Return how well the most scattered class holds together: 0 as by chance, 1 wholly."""
-        first, second = labels[self._first], labels[self._second]
-        crossing = first != second
-        ends = np.bincount(np.append(first, second), minlength=256)
-        leaving = np.bincount(np.append(first[crossing], second[crossing]), minlength=256)
-        by_chance = ends * (1 - ends / max(ends.sum(), 1))
-        return 1 - float((leaving / np.maximum(by_chance, 1e-9)).max())
-
-    def sharpness(self, labels: Labels) -> float:
-        """Return the least share of the gap between two classes that their border's step covers."""
-        first, second = labels[self._first], labels[self._second]
-        crossing = np.flatnonzero(first != second)
-        first, second = first[crossing].astype(np.intp), second[crossing].astype(np.intp)
-        side = int(labels.max()) + 1
-        sums = np.array([np.bincount(labels, channel) for channel in self.colours.T]).T
-        means = sums / np.bincount(labels).clip(1)[:, np.newaxis]
-        gaps = means[first] - means[second]
-        steps = self.colours[self._first[crossing]] - self.colours[self._second[crossing]]
-        widths = np.linalg.norm(gaps, axis=1) + 1e-15
-        covered = ((steps * gaps).sum(axis=1) / widths - self._grain) / widths
-        pairs = np.append(first * side + second, second * side + first)
-        lengths = np.bincount(pairs, minlength=side**2).reshape(side, side)
-        totals = np.bincount(pairs, np.tile(covered, 2), side**2).reshape(side, side)
-        telling = lengths > NOTABLE * lengths.sum(axis=0)
-        return float((totals[telling] / lengths[telling]).min(initial=1))
-
-    @cached_property
-    def _grain(self) -> float:
-        """The usual step, which noise alone would put across any border."""
-        steps = self.colours[self._first[::7]] - self.colours[self._second[::7]]
-        return float(np.median(np.abs(steps))) if steps.size else 0.0
-
     def _in_space(self, space: str) -> Values:
         if space not in self._coordinates:
             self._coordinates[space] = convert(self.colours, space).T
@@ -149,7 +117,7 @@ class Judge:
         steps = points.take(self._first, axis=1) - points.take(self._second, axis=1)
         scatter = np.einsum("pn,qn->pq", steps, steps).astype(np.float64)
         if not np.trace(scatter):
-            return np.ones(steps.shape[1], np.float32)
+            return np.ones(len(self._first), np.float32)
         scatter = scatter / np.trace(scatter) + RIDGE * np.eye(len(scatter))
         whitening = np.linalg.inv(np.linalg.cholesky(scatter)).astype(np.float32)
         whitened = np.einsum("pq,qn->pn", whitening, steps)
@@ -158,10 +126,10 @@ class Judge:
 
     def _local_roughness(self, steps: Values) -> NDArray[np.float64]:
         """Return the log of the mean step around each cell, standardised within each image."""
-        ends, count = np.append(self._first, self._second), len(self.colours)
+        ends, others = self.neighbours.ravel(), self.neighbours[::-1].ravel()
+        count = len(self.colours)
         degrees = np.maximum(np.bincount(ends, minlength=count), 1)
         around = np.bincount(ends, np.tile(steps, 2), count) / degrees
-        others = np.append(self._second, self._first)
         for _ in range(OUTLINE):
             np.minimum.at(around, ends, around[others])
         roughness = np.log(around + SMOOTHEST)

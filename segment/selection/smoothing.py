@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.model import Model
-from segment.selection.distinctness import APART, separation
 from segment.selection.judge import WEIGHTS, Judge, Labels
 from segment.selection.preview import Preview
+from segment.selection.separation import APART, least_separation
 
 RADII = (1, 2, 4)  # pixels
 LEAST_GAIN = 0.1  # on the judge's scale, from edges alone: any smoothing gains coherence
@@ -26,7 +26,7 @@ def with_smoothing(model: Model, judge: Judge) -> Model:
         return model
     colours = np.concatenate([_middles(each.samples, each) for each in judge.previews], axis=1).T
     plain = model.classify(colours)
-    if separation(colours, plain) > APART:
+    if least_separation(colours, plain) > APART:
         return model
 
     pairs = [(preview, _classified(model, preview)) for preview in judge.previews]

@@ -65,6 +65,14 @@ def test_shading_adds_no_class(noise, stored):
     assert segment.segment_image(stored(leaf(noise=noise)[0])).model.labels == (1, 2, 3)
 
 
+@pytest.mark.parametrize("blur", [0, 1.5])
+@pytest.mark.parametrize("k", [2, 3, 5])
+def test_the_blends_along_outlines_are_no_class(k, blur):
+    chart = painted(1 + X * k // (WIDTH + 3), CHART, noise=0)
+    image = as_jpeg(photographed(gaussian_filter(chart, (blur, blur, 0)), noise=2), 90)
+    assert len(segment.segment_image(image).model.labels) == k
+
+
 @pytest.mark.parametrize("noise", [0, 4])
 @pytest.mark.parametrize("k", range(2, 9))
 def test_it_counts_the_colours_of_a_chart(k, noise):
@@ -116,9 +124,9 @@ def test_colours_scattered_at_random_are_still_told_apart():
 def test_specks_are_trimmed_and_a_patch_of_their_colour_is_not():
     image, truth = leaf()
     patch = disc(20, 20, 5)
-    image[patch] = (255, 0, 255)
+    image[patch], truth[patch] = (255, 0, 255), 4
     noisy, specks = speckled(image)
-    labels = segment.segment_image(noisy, k=3).labels
+    labels = segment.segment_image(noisy).labels
     assert (labels[specks & ~patch] == 0).mean() > 0.97
     assert (labels[~specks] == 0).mean() < 0.002
     assert labels[disc(20, 20, 4) & ~specks].all()

@@ -7,9 +7,9 @@ from painted_scenes import X, Y, leaf
 import segment
 from segment.model.cleanup import smooth
 from segment.pipeline import summarise
-from segment.selection.distinctness import separation
 from segment.selection.judge import Judge
 from segment.selection.preview import CELLS, Preview, make_preview
+from segment.selection.separation import least_separation
 from segment.selection.smoothing import _vote
 
 
@@ -34,7 +34,7 @@ def test_true_borders_outscore_shifted_ones_and_a_cut_through_the_shading():
 def test_separation_of_known_shapes_cut_at_zero(values, expected):
     colours = values(np.random.default_rng(0)).astype(np.float32)
     labels = (colours > 0).astype(np.uint8)
-    assert separation(colours[:, np.newaxis], labels) == pytest.approx(expected, rel=0.02)
+    assert least_separation(colours[:, np.newaxis], labels) == pytest.approx(expected, rel=0.02)
 
 
 @given(
