@@ -12,6 +12,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from threading import Event
@@ -25,6 +26,7 @@ from segment.errors import InputError, SegmentError, SettingsError
 from segment.outputs.measurement import Measurement
 
 WAITING = "Waiting for another run to finish with the results folder"
+_MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".jpg")
 
 
 class ResultsFolder:
@@ -63,6 +65,18 @@ class ResultsFolder:
         self.ledger.save_record(record, self.ledger.measurement(record.name))
         self.records[record.name] = record
 
+    def rename(self, record: Record, name: str, stem: str) -> Record:
+        """Give an image's mask, with any corrections, to its new `name`; the rest is to redraw."""
+        labels = stem + record.labels.removeprefix(record.stem)
+        files = {labels: record.files[record.labels]}
+        renamed = replace(record, name=name, stem=stem, labels=labels, files=files, look="")
+        drafts, mask = self.ledger.scratch / "renamed", self.path / record.labels
+        drafts.mkdir(exist_ok=True)
+        (shutil.copytree if mask.is_dir() else shutil.copy2)(mask, drafts / Path(labels).name)
+        self.commit(renamed, replace(self.ledger.measurement(record.name), name=name), drafts)
+        self.retire(replace(record, files=record.files | {record.labels: digest_of(mask)}))
+        return renamed
+
     def retire(self, record: Record, *, keep: Iterable[str] = ()) -> None:
         """Remove one image's results, but set aside those to `keep`."""
         for name in record.files.keys() & set(keep):
@@ -97,6 +111,15 @@ class ResultsFolder:
 
     def edited(self, files: Mapping[str, str]) -> list[str]:
         return [name for name in files if self.digest(name) not in (None, files[name])]
+
+    def masks_in_other_formats(self) -> list[str]:
+        """Return the likes of ``a_labels.tif`` beside ``a_labels.png``, which editors save."""
+        masks = [record.labels for record in self.records.values()]
+        copies = (mask.rpartition(".")[0] + suffix for mask in masks for suffix in _MASK_SUFFIXES)
+        folders = {mask.rpartition("/")[0] for mask in masks}
+        there = {path for each in folders for path in (self.path / each).glob("*_labels.*")}
+        names = {path.relative_to(self.path).as_posix() for path in there}
+        return sorted(names.intersection(copies) - set(masks))
 
     def has(self, name: str) -> bool:
         """Whether a result is there. One that a power cut has left empty is not."""

@@ -1,6 +1,6 @@
 """Which of a folder's results belong to which input, and which no longer hold."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ from segment.errors import InputError, SettingsError
 
 
 class Entry(NamedTuple):
-    """An input, with its results if they were made from the very same files."""
+    """An input, with its results if they were made from the very same files, under any name."""
 
     source: Source
     record: Record | None
@@ -52,6 +52,11 @@ def make_plan(
     places = {name: _place(record, folder) for name, record in unmatched.items()}
     names = {place: name for name, place in places.items()}
     taken = {names.get(source.path) for source in sources}
+    gone = defaultdict(list)
+    for name in sorted(unmatched.keys() - {source.name for source in sources}):
+        image = unmatched[name].inputs.image
+        if image and not places[name] and folder.has(unmatched[name].labels):
+            gone[image.digest].append(name)
     plan = Plan()
     for source in sources:
         source = source._replace(name=names.get(source.path, source.name))
@@ -59,12 +64,14 @@ def make_plan(
         if is_new and source.name in taken:
             raise _clash(source, folder, places[source.name])
         record = unmatched.pop(source.name, None)
+        if not record and gone and (namesakes := gone.get(_digest(source.path, folder))):
+            record = unmatched.pop(namesakes.pop(0))
         if record:
             now = _restamped(
                 source if with_strokes else source._replace(strokes=None), record, folder
             )
             if now.digests[0] != record.inputs.digests[0] or not now.image:
-                if is_new and places[source.name]:
+                if is_new and places[record.name]:
                     raise _clash(source, folder, places[source.name])
                 plan.orphans.append(record)
                 record = None
@@ -73,12 +80,27 @@ def make_plan(
                 record = None
             elif now != record.inputs:
                 record = replace(record, inputs=now)
-                folder.restamp(record)
+                if record.name == source.name:
+                    folder.restamp(record)
         plan.entries.append(Entry(source, record))
     for record in unmatched.values():
         is_sound = record.inputs.image is None or locate(record.inputs.image, folder)
         (plan.others if is_sound else plan.orphans).append(record)
     return plan
+
+
+def follow_renames(plan: Plan, folder: ResultsFolder) -> list[str]:
+    """Name results after their images where those were renamed, and return the new names."""
+    names = [
+        source.name for source, record in plan.entries if record and record.name != source.name
+    ]
+    stems = choose_stems(names, list(folder.records.values())) if names else {}
+    for place, (source, record) in enumerate(plan.entries):
+        if record and source.name in stems:
+            plan.entries[place] = Entry(
+                source, folder.rename(record, source.name, stems[source.name])
+            )
+    return names
 
 
 def locate(stamp: Stamp | None, folder: ResultsFolder) -> Path | None:
@@ -115,6 +137,13 @@ def choose_stems(names: Sequence[str], records: Sequence[Record]) -> dict[str, s
 
 def _place(record: Record, folder: ResultsFolder) -> Path | None:
     return record.inputs.image.locate(folder.path) if record.inputs.image else None
+
+
+def _digest(path: Path, folder: ResultsFolder) -> str:
+    try:
+        return Stamp.of(path, folder.path).digest
+    except OSError:
+        return ""
 
 
 def _restamped(source: Source, record: Record, folder: ResultsFolder) -> Inputs:

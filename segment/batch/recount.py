@@ -1,6 +1,6 @@
 """Make the tables agree with masks that were corrected by hand."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from segment.batch.work import Recount, Task
 from segment.batch.workers import Progress, start_workers
 from segment.errors import SettingsError
 from segment.model import Model
+from segment.outputs import renamed
 from segment.outputs.measurement import Scale
 from segment.reading import is_large
 from segment.settings import Settings
@@ -25,14 +26,16 @@ def measure_folder(
     exports: Sequence[str] = (),
     pixel_size: Scale = None,
     background: Sequence[int | str] = (),
+    names: Mapping[int, str] | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Outcome:
     """Count the edited masks of a results folder again, and rewrite its tables.
 
-    The keywords are those of `segment_files`. What is not given stays as it was.
+    The keywords are those of `segment_files`, and `names` by id. What is not given stays as it
+    was.
     """
-    Presentation(exports=exports, pixel_size=pixel_size)
+    asked = Presentation(exports=exports, pixel_size=pixel_size, background=background)
     if not Ledger(Path(path)).exists():
         raise SettingsError(
             f"{path} is not a results folder; name the one that holds classes.csv and the "
@@ -43,16 +46,21 @@ def measure_folder(
         old = folder.state
         if not old.is_finished:
             raise SettingsError(f"the run that wrote {path} was interrupted; repeat it first")
+        settings = Settings(names=renamed(old.names, names or {}))
         model = Model.from_json(old.model) if old.model else None
+        if model and names:
+            model = model.with_cleanup(names=settings.names)
         wanted = replace(
             old,
-            exports=sorted({*old.exports, *exports}),
+            model=model.to_json() if model else None,
+            names=list(settings.names),
+            exports=sorted({*old.exports, *asked.exports}),
             pixel_size=pixel_size or old.pixel_size,
-            background=background_ids(background or old.background, model, old.names),
+            background=background_ids(asked.background or old.background, model, settings),
         )
         for record in folder.records.values() if exports else ():
             if (image := locate(record.inputs.image, folder)) and is_large(image):
-                refuse_exports(record.name, exports)
+                refuse_exports(record.name, asked.exports)
         outcome = Outcome(folder=path, model=model)
         if deleted := [each for each in folder.records.values() if not folder.has(each.labels)]:
             withdraw_tables(folder)
@@ -61,7 +69,7 @@ def measure_folder(
             names = listed([record.name for record in deleted])
             outcome.notes.append(f"left out of the tables, for want of a mask: {names}")
         update = Update(folder, wanted, outcome)
-        recipe = Recipe.of(path, wanted, model, Settings())
+        recipe = Recipe.of(path, wanted, model, settings)
         records = sorted(folder.records.values(), key=lambda record: record.name)
         update.run(
             [task for each in records for task in recount_task(each, update, recipe)], workers

@@ -10,7 +10,7 @@ from segment import tiles
 from segment.batch.drafts import Recipe
 from segment.batch.folder import ResultsFolder, open_folder
 from segment.batch.ledger import MODEL
-from segment.batch.plan import Plan, choose_stems, make_plan
+from segment.batch.plan import Plan, choose_stems, follow_renames, make_plan
 from segment.batch.pooling import Pool, pool
 from segment.batch.recount import recount_task
 from segment.batch.sources import Source, absolute, default_output, find_sources, unused_strokes
@@ -152,6 +152,8 @@ class _Run:
 
         outcome.model = model
         retire_orphans(folder, plan.orphans, outcome)
+        if wanted.identity == folder.state.identity and (renamed := follow_renames(plan, folder)):
+            outcome.notes.append(f"the results follow their renamed images: {listed(renamed)}")
         update = Update(folder, wanted, outcome, plan.remasked)
         update.run(self._tasks(plan, update), self.workers)
         if requests and not self.pooled and outcome.labelled:

@@ -105,12 +105,13 @@ class Update:
         )
         if replaces or self.outdated or (old.identity and old_tables != new_tables):
             withdraw_tables(folder)
-            what = "results" if replaces or self.outdated else "tables"
+            what = "the results of an earlier run, which had other settings"
+            if not replaces:
+                what = "results that had other masks or strokes"
+            if not replaces and not self.outdated:
+                what = "tables that had other names, background or pixel size"
             kept = "model and tables" if replaces else "tables"
-            self.outcome.notes.append(
-                f"replaced the {what} of an earlier run, which had other settings or inputs; "
-                f"its {kept} are kept in {folder.aside}"
-            )
+            self.outcome.notes.append(f"replaced {what}; the old {kept} are in {folder.aside}")
         for record in list(folder.records.values()) if replaces else self.outdated:
             folder.retire(record, keep=[f"{record.stem}_model.json"])
         if replaces:
@@ -158,13 +159,10 @@ class Update:
             return map(folder.ledger.measurement, names if chosen is None else chosen)
 
         scale = state.pixel_size
-        overview = overview_of(measurements(), scale)
+        overview = overview_of(measurements(), scale, state.background)
         folder.publish(CLASSES, lambda path: write_classes(path, measurements(), overview, scale))
         if AREAS in state.own_files:
-            folder.publish(
-                AREAS,
-                lambda path: write_areas(path, measurements(), overview, scale, state.background),
-            )
+            folder.publish(AREAS, lambda path: write_areas(path, measurements(), overview, scale))
         if REPORT in state.own_files:
             from segment.outputs.report import write_report
 
@@ -188,10 +186,14 @@ class Update:
         if self.without_image:
             notes.append(
                 "no new colours, pictures or exports, since an input has changed or gone: "
-                + listed(self.without_image)
+                f"{listed(self.without_image)}; if it has moved, run segment on it with -o"
             )
         if folder.state.pixel_size and (names := self.outcome.overview.uncalibrated):
             notes.append(f"no areas, for want of a dpi tag: {listed(names)}")
+        if copies := folder.masks_in_other_formats():
+            notes.append(
+                f"not counted: {listed(copies)}; save a corrected mask in its own name and format"
+            )
         self._note_moves()
         if left := folder.edited(folder.state.files):
             notes.append(f"left as you have edited it: {listed(left)}")

@@ -22,6 +22,9 @@ class Presentation:
     background: Sequence[int | str] = ()
 
     def __post_init__(self) -> None:
+        for name in ("exports", "background"):
+            if isinstance(value := getattr(self, name), str | int):
+                object.__setattr__(self, name, [value])
         for name in set(self.exports) - EXPORTS.keys():
             raise SettingsError(f"an export must be one of {', '.join(EXPORTS)}, not {name!r}")
         size = self.pixel_size
@@ -53,7 +56,7 @@ def wanted_state(
         names=list(settings.names),
         exports=sorted({*kept.exports, *presentation.exports}),
         pixel_size=presentation.pixel_size,
-        background=background_ids(presentation.background, model, settings.names),
+        background=background_ids(presentation.background, model, settings),
         is_batch=kept.is_batch,
         generation=old.generation,
     )
@@ -78,23 +81,26 @@ def label_flags(settings: Settings) -> list[str]:
 
 
 def background_ids(
-    background: Sequence[int | str], model: Model | None, names: Sequence[str]
+    background: Sequence[int | str], model: Model | None, settings: Settings
 ) -> list[int]:
-    labels = model.labels if model else range(1, MAX_CLASSES + 1)
-    named = (
-        {model.name(each): each for each in labels}
-        if model
-        else {name: label for label, name in enumerate(names, start=1)}
-    )
-    known = named | {str(label): label for label in labels}
-    for each in background:
-        if str(each) not in known:
-            classes = ", ".join(f"{label} ({name})" for name, label in named.items())
-            hint = f"; the classes are {classes}" if model else ""
-            raise SettingsError(
-                f"--background {each} is neither the id nor the name of a class{hint}"
-            )
-    ids = sorted({known[str(each)] for each in background})
-    if len(ids) == len(labels):
+    """Return the ids that `background` stands for: ids, names, or several with commas between."""
+    if model:
+        names = {label: model.name(label) for label in model.labels}
+    else:
+        count = len(settings.dims or ()) or settings.k or MAX_CLASSES
+        names = dict(enumerate([*settings.names, *[""] * count][:count], start=1))
+
+    def ids_of(word: str) -> list[int]:
+        by_id = [label for label in names if str(label) == word]
+        if found := by_id or [label for label, name in names.items() if word and name == word]:
+            return found
+        if "," in word:
+            return [label for part in word.split(",") for label in ids_of(part.strip())]
+        classes = ", ".join(f"{label} ({name})" for label, name in names.items())
+        hint = f"; the classes are {classes}" if model else ""
+        raise SettingsError(f"--background {word} is neither the id nor the name of a class{hint}")
+
+    ids = sorted({label for each in background for label in ids_of(str(each))})
+    if len(ids) == len(names):
         raise SettingsError("--background leaves no class to take shares of")
     return ids

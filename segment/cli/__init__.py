@@ -1,15 +1,17 @@
 """The command: it turns flags into settings, and errors into one line and an exit status."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import TextIO
 
 from segment.cli.startup import calm_the_collector
 from segment.errors import SegmentError, SettingsError
 
 SUBCOMMANDS = ("compare", "measure", "score", "gui")
-SOME_INPUT_FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+SOME_INPUT_FAILED, WRONG_CALL, INTERRUPTED, CLOSED_PIPE = 1, 2, 130, 141
 _CARRIES_ON = "the same command carries on from here"
 
 
@@ -17,10 +19,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
     if argv is None:
         calm_the_collector()
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # closed, or a program with no console
+            setattr(sys, stream, io.StringIO())
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = arguments.pop(0) if arguments and arguments[0] in SUBCOMMANDS else "run"
     try:
-        return int(import_module(f"segment.cli.{name}").main(arguments))
+        status = int(import_module(f"segment.cli.{name}").main(arguments))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # as in `segment ... | head`; the summary is the last thing done
+        _silence(sys.stdout)
+        return CLOSED_PIPE
     except SegmentError as error:
         _explain(error, str(error))
         return WRONG_CALL if isinstance(error, SettingsError) else SOME_INPUT_FAILED
@@ -41,8 +51,15 @@ def _explain(error: BaseException, message: str) -> None:
 
 
 def say(message: str) -> None:
-    """Print one line on stderr."""
-    print(f"segment: {printable(message)}", file=sys.stderr, flush=True)
+    """Print one line on stderr. The work goes on if nobody listens."""
+    try:
+        print(f"segment: {printable(message)}", file=sys.stderr, flush=True)
+    except BrokenPipeError:
+        _silence(sys.stderr)
+
+
+def _silence(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def printable(text: str) -> str:

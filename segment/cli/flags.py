@@ -1,12 +1,14 @@
 """The flags that become one `Settings`. They load no numpy, so that help comes at once."""
 
 import argparse
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, Literal, NoReturn, get_args, get_origin, get_type_hints
 
 from segment import methods
 from segment.errors import SettingsError
+from segment.outputs import renamed
 from segment.settings import CHOICES, MAX_CLASSES, Settings
 
 _OPTION = "option:"  # marks a method's own options among the parsed arguments
@@ -66,12 +68,16 @@ def add_settings_flags(parser: argparse.ArgumentParser) -> None:
         metavar="ID,ID",
         help="make these classes one, under the first id; may be repeated",
     )
+    add_name_flag(add)
+
+
+def add_name_flag(add: Callable[..., object]) -> None:
     add(
         "--name",
-        type=_class_name,
-        action="append",
+        type=_class_names,
+        action="extend",
         metavar="ID=NAME",
-        help="name a class, as in 2=lesion; may be repeated",
+        help="name classes, as in 1=leaf,2=lesion; may be repeated",
     )
 
 
@@ -99,8 +105,7 @@ def given_settings(args: argparse.Namespace, names: Sequence[str] = ()) -> dict[
         if name.startswith(_OPTION)
     }
     if args.name:
-        named = dict(enumerate(names, start=1)) | dict(args.name)
-        given["names"] = [named.get(label, "") for label in range(1, max(named) + 1)]
+        given["names"] = renamed(names, dict(args.name))
     return given
 
 
@@ -120,6 +125,10 @@ def whole_numbers(text: str) -> tuple[int, ...]:
 def share(text: str) -> float:
     # Shifting the exponent, unlike dividing, makes 0.7% the very float that 0.007 is.
     return float(text[:-1] + "e-2" if text.endswith("%") else text)
+
+
+def _class_names(text: str) -> list[tuple[int, str]]:
+    return [_class_name(each) for each in re.split(r", *(?=\d+=)", text)]
 
 
 def _class_name(text: str) -> tuple[int, str]:

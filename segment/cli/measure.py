@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from segment.cli.flags import Parser
+from segment.cli.flags import Parser, add_name_flag
 from segment.cli.results import add_result_flags, result_keywords
 
 DESCRIPTION = """\
 Examples:
   segment measure leaves_segmented/                  after masks were corrected by hand
   segment measure leaves_segmented/ --background 1   shares of the other classes alone
+  segment measure leaves_segmented/ --name 2=lesion  name a class, now that you have seen it
   segment measure leaves_segmented/ --pixel-size 0.1mm --export objects
 
 Rewrite the tables of a results folder from the masks in it. No label changes.
@@ -20,6 +21,7 @@ def main(argv: Sequence[str]) -> int:
         prog="segment measure", usage="%(prog)s FOLDER [options]", description=DESCRIPTION
     )
     parser.add_argument("folder", metavar="FOLDER", help="a results folder")
+    add_name_flag(parser.add_argument)
     add_result_flags(parser)
     args = parser.parse_args(argv)
 
@@ -27,5 +29,5 @@ def main(argv: Sequence[str]) -> int:
     from segment.cli.summary import conclude
 
     with result_keywords(args) as keywords:
-        outcome = measure_folder(args.folder, **keywords)
+        outcome = measure_folder(args.folder, names=dict(args.name or ()), **keywords)
     return conclude(outcome, as_json=args.json)

@@ -2,8 +2,11 @@
 
 import argparse
 from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from segment.cli import SUBCOMMANDS
 from segment.cli.flags import Parser, add_settings_flags, given_settings, parse, settings_from
 from segment.cli.results import add_result_flags, result_keywords
 from segment.errors import SettingsError
@@ -40,6 +43,13 @@ def main(argv: Sequence[str]) -> int:
     if not argv:
         raise SettingsError("name an image or a folder, as in: segment photo.jpg (see --help)")
     args = parse(parser, argv)
+    first, *rest = args.inputs
+    if (
+        rest
+        and not Path(first).exists()
+        and (meant := get_close_matches(first, SUBCOMMANDS, 1, 0.7))
+    ):
+        raise SettingsError(f"{first} is no file or folder; did you mean segment {meant[0]} ...?")
     settings = Settings() if args.model else settings_from(args)
 
     from segment.batch.run import segment_files
@@ -70,7 +80,7 @@ def _parser() -> Parser:
     add("-o", "--output", metavar="DIR", help="where results go (default: <name>_segmented)")
     add("--mask", metavar="PATH", help="regions of interest: a file, or a folder matched by name")
     add("--strokes", metavar="PATH", help="a few pixels painted per class: a file or a folder")
-    add("--model", metavar="FILE", help="apply a saved model.json instead of fitting")
+    add("--model", metavar="PATH", help="apply a saved model.json, or a results folder's")
     add("--per-image", action="store_true", help="a model for each image, for unrelated pictures")
     add("--refit", action="store_true", help="fit again, although the results folder has a model")
     add("--plot", action="store_true", help="draw the colour cloud and the method's own plots")
@@ -96,7 +106,8 @@ class _Version(argparse.Action):
 def _saved_model(args: argparse.Namespace) -> "Model":
     from segment.model.model import CLEANUP_FIELDS, load_model
 
-    model = load_model(args.model)
+    path = Path(args.model)
+    model = load_model(path / "model.json" if path.is_dir() else path)
     given = given_settings(args, model.settings.names)
     for name in sorted(given.keys() - CLEANUP_FIELDS):
         flag = "-k" if name == "k" else f"--{name.replace('_', '-')}"

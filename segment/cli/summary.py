@@ -34,6 +34,10 @@ def _for_people(outcome: Outcome, command: str | None) -> Iterator[str]:
     if outcome.model or overview.images == 1:
         yield from _class_table(overview, outcome.model)
         yield ""
+        if overview.background:
+            shares = overview.foreground_shares(overview.pixels).items()
+            parts = ", ".join(f"{overview.classes[label]} {share:.2%}" for label, share in shares)
+            yield f"Without the background ({overview.background_names}): {parts}."
     yield from _trimming(overview, outcome.model)
     yield from _fit(overview)
     if overview.edited:
@@ -94,10 +98,10 @@ def _fit(overview: Overview) -> Iterator[str]:
     images = ", ".join(f"{each.name} ({each.times_usual:.1f})" for each in named)
     if poor:
         rest = f" and {len(poor) - len(named)} more" if len(poor) > len(named) else ""
-        yield f"Poor fit, in times the usual distance: {images}{rest}."
+        yield f"Poor fit (1 is usual, 2 is poor): {images}{rest}."
         yield "Look at the overlays: the light or the subject may have changed."
     elif named:
-        yield f"Worst fit, in times the usual distance: {images}."
+        yield f"Worst fit (1 is usual, 2 is poor): {images}."
 
 
 def _for_scripts(outcome: Outcome, command: str | None) -> dict[str, Any]:
@@ -118,6 +122,7 @@ def _for_scripts(outcome: Outcome, command: str | None) -> dict[str, Any]:
                 "name": name,
                 "pixels": overview.pixels[label],
                 "fraction": overview.share(label),
+                "share": overview.foreground_shares(overview.pixels).get(label),
                 "colour": _colour(model, label),
             }
             for label, name in overview.rows.items()

@@ -1,12 +1,14 @@
 """A whole results folder at a glance: the totals, and the images that deserve a look."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from segment.outputs.measurement import LostPatch, Measurement, Scale
 from segment.outputs.oddness import Misfit, rank, traits_of
 from segment.settings import TRIMMED
+
+_WHITES = {255, 65535}  # in a plain mask they mean inside, and number nothing
 
 
 @dataclass
@@ -17,6 +19,8 @@ class Overview:
     ----------
     classes, pixels : dict
         The name and the number of pixels, by id.
+    background : list of int
+        The classes that shares leave out.
     uncalibrated, edited : list of str
         The images with no pixel size, and those whose masks were corrected by hand.
     worst : list of Misfit
@@ -30,6 +34,7 @@ class Overview:
     has_regions: bool = False
     classes: dict[int, str] = field(default_factory=dict)
     pixels: Counter[int] = field(default_factory=Counter)
+    background: Sequence[int] = ()
     uncalibrated: list[str] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)
     worst: list[Misfit] = field(default_factory=list)
@@ -47,18 +52,38 @@ class Overview:
         """The names of the classes, and then of the trimmed pixels."""
         return with_trimmed(self.classes)
 
+    @property
+    def foreground(self) -> dict[int, str]:
+        """The `rows` that shares are of. A trimmed pixel may have been background too."""
+        left_out = {TRIMMED, *self.background} if self.background else ()
+        return {label: name for label, name in self.rows.items() if label not in left_out}
+
+    @property
+    def background_names(self) -> str:
+        return ", ".join(name for label, name in self.rows.items() if label in self.background)
+
+    def foreground_shares(self, pixels: Mapping[int, int]) -> dict[int, float]:
+        counts = {label: pixels.get(label, 0) for label in self.foreground}
+        total = max(sum(counts.values()), 1)
+        return {label: count / total for label, count in counts.items()}
+
 
 def with_trimmed(classes: dict[int, str]) -> dict[int, str]:
     return dict(sorted(classes.items())) | {TRIMMED: "trimmed"}
 
 
-def overview_of(measurements: Iterable[Measurement], scale: Scale) -> Overview:
-    overview = Overview()
+def overview_of(
+    measurements: Iterable[Measurement], scale: Scale, background: Sequence[int]
+) -> Overview:
+    overview = Overview(background=background)
+    numbers: set[int] = set()
     traits = {}
     for each in measurements:
         overview.images += 1
         overview.classes |= each.classes
-        overview.has_regions |= len({count.region for count in each.counts}) > 1
+        regions = {count.region for count in each.counts}
+        numbers |= regions - _WHITES
+        overview.has_regions |= len(regions) > 1 or len(numbers) > 1
         for count in each.counts:
             overview.channels = max(overview.channels, len(count.sums))
             if count.label in each.classes or count.label == TRIMMED:

@@ -36,11 +36,10 @@ def write_report(
     environment.filters["link"] = lambda name: quote(name, errors="surrogateescape")
 
     def shares(measurement: Measurement) -> dict[int, float]:
-        pixels: Counter[int] = Counter(dict.fromkeys(overview.rows, 0))
+        pixels: Counter[int] = Counter()
         for count in measurement.counts:
-            if count.label in pixels:
-                pixels[count.label] += count.pixels
-        return {label: count / max(pixels.total(), 1) for label, count in pixels.items()}
+            pixels[count.label] += count.pixels
+        return overview.foreground_shares(pixels)
 
     worst = overview.worst[: min(MOST_NAMED, max(3, sum(each.is_poor for each in overview.worst)))]
     page = environment.get_template("report.html.j2").generate(

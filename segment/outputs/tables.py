@@ -14,7 +14,6 @@ from segment.outputs.counts import Count
 from segment.outputs.measurement import Measurement, Scale
 from segment.outputs.overview import Overview, with_trimmed
 from segment.outputs.palette import hex_colour
-from segment.settings import TRIMMED
 
 Row = dict[str, Any]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -48,21 +47,10 @@ def write_classes(
 
 
 def write_areas(
-    path: Path,
-    measurements: Iterable[Measurement],
-    overview: Overview,
-    scale: Scale,
-    background: Collection[int],
+    path: Path, measurements: Iterable[Measurement], overview: Overview, scale: Scale
 ) -> None:
-    """Write a row per plane and region, with each class's share of the pixels that count.
-
-    With a `background`, those are the other classes' pixels alone: a trimmed pixel may have
-    been background too.
-    """
-    headings = _headings(overview)
-    if background:
-        headings = {label: headings[label] for label in headings.keys() - {TRIMMED, *background}}
-    labels = sorted(headings, key=lambda label: (label == TRIMMED, label))
+    """Write a row per plane and region, with each foreground class's share."""
+    headings, labels = _headings(overview), list(overview.foreground)
 
     def rows() -> Iterator[Row]:
         for each in measurements:

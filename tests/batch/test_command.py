@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -173,3 +174,25 @@ def test_nothing_heavy_is_imported(run, leaves, arguments, unwanted):
     imported = {line.split("|")[-1].strip() for line in lines}
     assert "segment.cli.flags" in imported
     assert not imported & unwanted
+
+
+def test_a_mistyped_subcommand_segments_nothing(run, leaves, tmp_path):
+    assert "segment measure" in run("mesure", leaves, status=2).err
+    assert not (tmp_path / "segmented").exists()
+
+
+def test_a_results_folder_serves_as_a_model(run, leaves, results):
+    run(leaves, *FLAT)
+    assert "3 already done" in run(leaves, "--model", results).out
+
+
+def test_the_work_is_done_even_if_nobody_listens(run, leaves, results):
+    run(leaves, "--dims", "0,0")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "segment", leaves, *FLAT]
+    assert subprocess.run(command, stdout=writer, stderr=writer).returncode == 141
+    assert table(results).label.max() == 3
+    assert subprocess.run(command, stdout=writer, stderr=subprocess.PIPE).stderr == b""
+    os.close(writer)
+    assert subprocess.run(command, preexec_fn=lambda: os.close(1)).returncode == 0

@@ -137,7 +137,7 @@ def test_the_image_that_turned_purple_is_named(run, tmp_path):
     assert "Poor fit" not in run(leaves, *FLAT).out
     save(leaves / "purple.png", leaf(leaf_colour=(110, 70, 130))[0])
     for flags in [], ["--refit"]:
-        assert "distance: purple.png" in run(leaves, *FLAT, *flags).out
+        assert "Poor fit (1 is usual, 2 is poor): purple.png" in run(leaves, *FLAT, *flags).out
         assert "Poor fit" in run.out
     report = (tmp_path / "leaves_segmented/report.html").read_text()
     assert report.index("purple.png") < report.index("leaf0.png")

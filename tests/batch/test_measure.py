@@ -99,3 +99,21 @@ def test_a_lazy_result_is_exported_tile_by_tile(tmp_path):
     segment.export_result(result, tmp_path / "out")
     assert (segment.read_labels(tmp_path / "out/image_labels.tif") == leaf()[1]).all()
     assert pixels(tmp_path / "out", "image", 1) == 100
+
+
+def test_a_correction_saved_in_another_format_is_pointed_out(run, leaves, results):
+    run(leaves, *FLAT)
+    save(results / "leaf0_labels.tif", leaf(9)[1])
+    assert "not counted: leaf0_labels.tif" in run("measure", results).err
+
+
+@pytest.mark.parametrize("flags", [[], ["--per-image"]])
+def test_classes_can_be_named_afterwards(run, leaves, results, tmp_path, flags):
+    run(leaves, *FLAT, *flags, "--name", "2=leaf")
+    run("measure", results, "--name", "1=lesion,3=paper, dry", "--background", "paper, dry")
+    names = ["--name", "1=lesion", "--name", "2=leaf", "--name", "3=paper, dry"]
+    run(leaves, *FLAT, *flags, *names, "--background", "3", "-o", "fresh/leaves_segmented")
+    assert contents(tmp_path / "fresh/leaves_segmented").items() <= contents(results).items()
+    before = contents(results)
+    run("measure", results, "--name", "7=nothing", status=1 if flags else 2)
+    assert flags or contents(results) == before

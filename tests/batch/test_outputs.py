@@ -173,3 +173,26 @@ def test_any_ids_survive_their_png(tmp_path_factory, ids):
 
 def test_no_two_ids_share_a_colour():
     assert len(np.unique(segment.PALETTE, axis=0)) == 256
+
+
+def test_the_summary_and_the_report_show_the_shares_of_the_table(run, leaves, results):
+    run(leaves, *FLAT, "--name", "1=lesion,2=leaf,3=paper", "--background", "paper")
+    assert f"Without the background (paper): lesion {330 / 7200:.2%}" in run.out
+    page = (results / "report.html").read_text()
+    assert all(f">{share:.2%}<" in page for share in table(results, "areas.csv").lesion)
+
+
+def test_a_background_may_be_several_classes(run, leaves, results):
+    for flags in ["--background", "2,3"], ["--name", "2=rest,3=rest", "--background", "rest"]:
+        run(leaves, *FLAT, *flags)
+        assert table(results, "areas.csv").pixels.tolist() == [100, 110, 120]
+    run(leaves, *FLAT, "--per-image", "--background", "7", status=2)
+    segment.segment_files(leaves, segment.Settings(dims=(0, 0, 0)), background=3, exports="masks")
+    assert table(results, "areas.csv").pixels.tolist() == [2400] * 3
+
+
+def test_masks_of_one_region_each_keep_their_numbers(run, leaves, results, tmp_path):
+    for seed in range(3):
+        save(tmp_path / f"wells/leaf{seed}.png", np.full((60, 80), 5 + seed, np.uint8))
+    run(leaves, *FLAT, "--mask", "wells")
+    assert table(results, "areas.csv").region.tolist() == [5, 6, 7]

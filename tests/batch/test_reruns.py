@@ -162,3 +162,23 @@ def test_a_newer_or_damaged_folder_is_left_alone(run, leaves, results, first):
     state.write_text("{")
     assert "damaged" in run(leaves, *TWO, status=2).err
     assert contents(results) == first
+
+
+def test_renamed_images_keep_their_model_and_their_corrections(run, leaves, results, first):
+    edited = paint(results / "leaf0_labels.png", 1)
+    (leaves / "day1").mkdir()
+    for old, new in enumerate(["plant", "leaf1", "leaf2"]):
+        (leaves / f"leaf{old}.png").rename(leaves / f"day1/{new}.png")
+    save(leaves / "day2/new.png", leaf(9)[0])
+    assert "renamed" in run(leaves, *FLAT).err
+    assert table(results).query("label == 1").pixels.tolist() == [110, 120, 150, 190]
+    found = contents(results)
+    assert found["day1/plant_labels.png"] == edited
+    assert found["day1/leaf1_overlay.jpg"] == first["leaf1_overlay.jpg"]
+    assert found["model.json"] == first["model.json"]
+    assert not any(name.startswith(("leaf", "earlier")) for name in found)
+    assert "4 already done" in run(leaves, *FLAT).out
+    (leaves / "day1/plant.png").rename(leaves / "again.png")
+    run(leaves, *TWO)
+    assert edited in contents(results / "earlier_results").values()
+    assert table(results).file.nunique() == 4
