@@ -4,8 +4,8 @@ python -m benchmarks.reading
 """
 
 import tempfile
-import time
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -16,16 +16,17 @@ import PIL.ImageOps
 import tifffile
 
 import segment
+from benchmarks.common import heading, row, seconds
 
 
-def photo():
+def noisy_picture():
     rng = np.random.default_rng(0)
     smooth = cv2.resize(rng.integers(20, 230, (40, 60, 3), dtype=np.uint8), (6000, 4000))
     return smooth + rng.integers(0, 6, smooth.shape, dtype=np.uint8)
 
 
 def write_files(folder):
-    pixels, turned = photo(), PIL.Image.Exif()
+    pixels, turned = noisy_picture(), PIL.Image.Exif()
     turned[274] = 6
     picture = PIL.Image.fromarray(pixels)
     picture.save(folder / "plain.jpg", quality=92)
@@ -37,15 +38,6 @@ def write_files(folder):
     return sorted(folder.iterdir())
 
 
-def seconds(read, path):
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        read(path)
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 PEERS = {
     "OpenCV": lambda path: cv2.imread(str(path), cv2.IMREAD_COLOR_RGB),
     "Pillow": lambda path: np.asarray(PIL.ImageOps.exif_transpose(PIL.Image.open(path))),
@@ -55,16 +47,16 @@ PEERS = {
 
 def main():
     cv2.setNumThreads(1)
-    print("| File | Seconds | Peak / pixels |", " | ".join(f"{name} / ours" for name in PEERS), "|")
+    heading("File", "ms", "Peak / pixels", *(f"{name} / ours" for name in PEERS))
     with tempfile.TemporaryDirectory() as folder, segment.limit_threads(1):
         for path in write_files(Path(folder)):
-            ours = seconds(segment.read_image, path)
+            ours = seconds(partial(segment.read_image, path))
             tracemalloc.start()
             size = segment.read_image(path).pixels.nbytes
             peak = tracemalloc.get_traced_memory()[1] / size
             tracemalloc.stop()
-            ratios = " | ".join(f"{seconds(read, path) / ours:.2f}" for read in PEERS.values())
-            print(f"| {path.name} | {ours:.3f} | {peak:.2f} | {ratios} |")
+            ratios = (seconds(partial(read, path)) / ours for read in PEERS.values())
+            row(path.name, round(1000 * ours), peak, *ratios)
 
 
 if __name__ == "__main__":
