@@ -19,6 +19,7 @@ from segment.settings import Settings
 
 PUBLISHED_SAMPLE_SIZE = 2**20
 COLOUR_SAMPLE_SIZE = 2**18
+SECOND_LOOK_SIZE = 2**21
 
 
 def segment_image(
@@ -131,6 +132,10 @@ def label_fitted(model: Model, cloud: Cloud, image: Any, *, mask: Any = None) ->
     image = as_image(image)
     if isinstance(image, LazyImage):
         return image.label(model, mask, cloud)
+    if not model.shares.all() and cloud.painted is None and cloud.weights.max() > 1:
+        # A class is spare, so look harder: the sample may have missed a small thing.
+        cloud = summarise(image, model.settings, mask=mask, size=SECOND_LOOK_SIZE)
+        model = fit_model(cloud, model.settings)
     image, white = model.units.conform(image)
     return label_exactly(model, cloud, image, white, image.within(_as_labels(mask)))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from segment import methods, weighted
-from segment.cloud import Cloud
+from segment.cloud import SAMPLE_SIZE, Cloud
 from segment.colour import free_dimensions
 from segment.errors import SettingsError
 from segment.fitting.assembly import Voters, assemble, voters_of
@@ -13,7 +13,7 @@ from segment.methods.refine import refine
 from segment.model import Model
 from segment.settings import Settings
 
-PIXELS_PER_CENTRE = 4096  # enough to bring k-means within 0.1% of its best on all the pixels
+CENTRES_PER_SAMPLE = 8  # fewer need only their share of it to come within 0.1% of the best
 _SHAPES = ("point", "line", "plane")
 
 
@@ -27,7 +27,9 @@ def fit_model(cloud: Cloud, settings: Settings) -> Model:
     if settings.dims:
         _check_dims(settings.dims, free, settings.space or "rgb")
     if settings.method == "kmeans" and settings.k and not settings.alpha:
-        cloud = cloud.thinned(PIXELS_PER_CENTRE * settings.k)
+        cloud = cloud.thinned(
+            max(len(cloud.weights), SAMPLE_SIZE) * settings.k // CENTRES_PER_SAMPLE
+        )
 
     voters = voters_of(cloud, settings)
     alpha = 0.0 if settings.trim == "isolation" else settings.alpha or 0.0

@@ -79,7 +79,9 @@ def _closer(
 def isolate(colours: Planar, axes: Sized, step: int, stride: int, out: Planar) -> None:
     """Write each pixel's summed squared distance to the two most alike of its eight neighbours.
 
-    The 3 x 3 square of pixel i starts at column i; its columns lie `step` apart, its rows `stride`.
+    At the edge of what counts, where a line or a gradient leaves only one alike, that one is taken
+    twice. The 3 x 3 square of pixel i starts at column i; its columns lie `step` apart, and its
+    rows `stride`.
     """
     right, down = uint64(step), uint64(stride)
     block = stack_block()
@@ -97,7 +99,9 @@ def isolate(colours: Planar, axes: Sized, step: int, stride: int, out: Planar) -
             best = _closer(colours, axes, here, below - right, best)
             best = _closer(colours, axes, here, below, best)
             best = _closer(colours, axes, here, below + right, best)
-            both = best[0] + best[1]
+            sides = colours[0, here - right] + colours[0, here + right]
+            sides += colours[0, above] + colours[0, below]
+            both = best[0] + (best[0] if np.isnan(sides) else best[1])
             block[i] = both if both < np.inf else np.float32(0)
         for i in range(count):
             out[uint64(start + i)] = block[i]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from segment import weighted
 from segment.distances.points import distinct
 from segment.methods.cells import quantise
+from segment.methods.flat_colours import find_flat_colours
 from segment.methods.gaussians import Gaussians, converge, expect, maximise, memberships_of
 from segment.methods.lumps import find_lumps
 from segment.model.shapes import Components, Fit, Flat, Floats
@@ -20,7 +21,7 @@ from segment.threads import side_by_side
 ROUNDS = {"gaussian": 3, "mixture": 200}
 CELLS = 3000
 RIDGE = 0.02  # of the variance within classes, added to each: a flat colour has none of its own
-STARVED = 1e-4  # a class with less has been lost to the others
+LEAST_WON = 0.25  # of its share; a Gaussian that wins fewer points lies inside another
 LUMP_MARGIN = 0.1  # nats a point by which separate lumps must beat the fitted classes
 
 
@@ -38,27 +39,44 @@ def refine(fit: Fit, points: Floats, weights: Floats, how: str, alpha: float, se
     variance = np.trace(weighted.moments(points, weights)[1])
     if variance <= 1e-14 * np.abs(points).max() ** 2:
         return fit
+    return _by_mixture(fit, points, weights, 1e-5 * variance + step**2 / 12, ROUNDS[how])
+
+
+def _by_mixture(fit: Fit, points: Floats, weights: Floats, floor: float, rounds: int) -> Fit:
+    """Run EM from the classes of `fit`, unless the colours have a plainer explanation."""
+    count = len(fit.flats)
     used, labels = _renumbered(fit.rule.classify(points), weights)
-    gaussians = maximise(points, weights, memberships_of(labels, len(used)), 0.0)
-    within = gaussians.shares @ np.trace(gaussians.covariances, axis1=1, axis2=2)
-    floor = 1e-5 * variance + step**2 / 12
-    ridge = RIDGE * within + floor
-    start = gaussians._replace(covariances=gaussians.covariances + ridge * np.eye(points.shape[1]))
-    rounds = ROUNDS[how]
-    lumps, gaussians = side_by_side(
-        lambda: find_lumps(points, weights, len(fit.flats), floor),
-        lambda: converge(points, weights, start, ridge, rounds),
+    first = maximise(points, weights, memberships_of(labels, len(used)), floor)
+    ridge = floor + RIDGE * first.shares @ np.trace(first.covariances, axis1=1, axis2=2)
+
+    def settle(start: Gaussians, ridge: float, rounds: int) -> Gaussians:
+        widened = start.covariances + (ridge - floor) * np.eye(points.shape[1])
+        return converge(points, weights, start._replace(covariances=widened), ridge, rounds)
+
+    def has_lost_a_class(gaussians: Gaussians) -> bool:
+        won = np.bincount(gaussians.rule().classify(points), weights, count) / weights.sum()
+        return len(gaussians.shares) < count or bool((won < LEAST_WON * gaussians.shares).any())
+
+    lumps, mixture = side_by_side(
+        lambda: find_lumps(points, weights, count, floor), lambda: settle(first, ridge, rounds)
     )
-    starved = np.count_nonzero(gaussians.shares > STARVED) < len(fit.flats)
-    if lumps is not None and (lumps.separate or starved):
-        rival = converge(points, weights, lumps.gaussians, ridge, 1 if lumps.separate else rounds)
-        gain = expect(points, weights, rival)[1] - expect(points, weights, gaussians)[1]
-        if gain > (0 if starved else LUMP_MARGIN):
-            if lumps.separate:
-                return _of_gaussians(fit, lumps.gaussians)
-            gaussians = rival
+    shading = any(flat.dim for flat in fit.flats)
+    if colours := find_flat_colours(points, weights, mixture, count, shading=shading):
+        flats, classes = _flats_of(colours, fit.flats)
+        return replace(fit, rule=Components.nearest(colours.means, classes), flats=flats)
+
+    lost = has_lost_a_class(mixture)
+    if lumps and lumps.separate:
+        rival = settle(lumps.gaussians, ridge, 1)
+        gain = expect(points, weights, rival)[1] - expect(points, weights, mixture)[1]
+        if lost or gain > LUMP_MARGIN:
+            return _of_gaussians(fit, lumps.gaussians)
+    if lumps and lost:
+        mixture = settle(lumps.gaussians, ridge, rounds)
+        if has_lost_a_class(mixture):  # the ridge blurs classes that differ only faintly
+            mixture = settle(lumps.gaussians, floor + (ridge - floor) / 20, rounds)
     # The classes have moved, and have new flats. The first ones fit more tightly, so they trim.
-    return replace(_of_gaussians(fit, gaussians), trimming_flats=fit.flats)
+    return replace(_of_gaussians(fit, mixture), trimming_flats=fit.flats)
 
 
 def _kept(fit: Fit, points: Floats, weights: Floats, alpha: float) -> Floats:
@@ -77,9 +95,16 @@ def _renumbered(
 
 
 def _of_gaussians(fit: Fit, gaussians: Gaussians) -> Fit:
-    """Make a class of each Gaussian, giving each line or plane to the one most like it."""
+    flats, classes = _flats_of(gaussians, fit.flats)
+    return replace(fit, rule=gaussians.rule(classes), flats=flats)
+
+
+def _flats_of(
+    gaussians: Gaussians, before: tuple[Flat, ...]
+) -> tuple[tuple[Flat, ...], NDArray[np.intp]]:
+    """Return new flats and each Gaussian's class; a line or plane goes to the one most like it."""
     variances = np.linalg.eigvalsh(gaussians.covariances)[:, ::-1]
-    flats, classes = list(fit.flats), np.empty(len(variances), np.intp)
+    flats, classes = list(before), np.empty(len(variances), np.intp)
     waiting = list(range(len(variances)))
     places = sorted(range(len(flats)), key=lambda j: flats[j].dim)[: len(waiting)]
     for j in reversed(places):
@@ -88,7 +113,7 @@ def _of_gaussians(fit: Fit, gaussians: Gaussians) -> Fit:
         best = waiting.pop(int(flatness.argmax()) if dim else -1)
         flats[j] = Flat.along_main_axes(gaussians.means[best], gaussians.covariances[best], dim)
         classes[best] = j
-    return replace(fit, rule=gaussians.rule(classes), flats=tuple(flats))
+    return tuple(flats), classes
 
 
 def _robust_rule(

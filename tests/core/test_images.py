@@ -49,6 +49,20 @@ def test_the_line_goes_to_the_shaded_class_even_if_refinement_moves_it():
     assert np.allclose(centres, result.model.means, atol=0.05)
 
 
+@pytest.mark.parametrize("dims", [(0, 0, 0), (0, 0, 1), (1, 1, 1)])
+def test_the_blends_along_a_jpegs_borders_make_no_halo(dims, tmp_path):
+    pixels, truth = scenes.stripes(((30, 40, 120), (200, 60, 50), (230, 230, 120)), shape=(60, 63))
+    Image.fromarray(pixels).save(tmp_path / "scene.jpg", quality=90)
+    assert np.array_equal(segment_image(tmp_path / "scene.jpg", dims=dims).labels, truth)
+
+
+@pytest.mark.parametrize("rows", [9, 30])
+def test_a_shadow_stays_with_its_material(rows):
+    pixels, truth = scenes.stripes(((70, 60, 110), (220, 200, 90)), noise=2)
+    pixels[:rows, 45:] = pixels[:rows, 45:] * np.linspace(0.3, 0.9, rows)[:, None, None]
+    assert np.array_equal(segment_image(pixels, dims=(0, 1)).labels, truth)
+
+
 def test_classes_of_one_dimension_run_from_dark_to_light():
     pixels, truth = scenes.stripes((scenes.BLUE, scenes.RED, scenes.GREEN))
     for keywords in ({"dims": (0, 0, 0)}, {"dims": (1, 1, 1)}, {"method": "kmeans", "k": 3}):
@@ -171,6 +185,21 @@ def test_a_white_background_is_one_untrimmed_class(keywords):
     (label,) = np.unique(labels[background])
     assert label > 0
     assert (labels[~background] == label).mean() < 0.05
+
+
+def test_a_smooth_gradient_loses_no_stripe():
+    pixels = np.linspace(0, 255, 400)[:, np.newaxis] * np.ones((300, 1, 1)) * [1, 0.6, 0.3]
+    assert segment_image(pixels.round().astype(np.uint8), dims=(1,), alpha=0.02).labels.all()
+
+
+@pytest.mark.parametrize("keywords", [{"dims": (0, 0)}, {"method": "kmeans", "k": 2}])
+def test_a_thing_too_small_for_the_sample_gets_the_spare_class(keywords):
+    pixels = np.full((3000, 4000, 3), 250, np.uint8)
+    pixels[1000:1008, 1000:1008] = scenes.RED
+    assert (segment.summarise(pixels).colours > 0.9).all()
+    result = segment_image(pixels, **keywords)
+    assert [row["pixels"] for row in result.table()] == [64, 12_000_000 - 64, 0]
+    assert not result.model.notes
 
 
 def test_a_small_rough_object_on_white_keeps_its_vote():

@@ -23,7 +23,9 @@ def slow_isolation(colours):
                 brightness = gap.sum() ** 2 / len(gap)
                 distances.append(gap @ gap - brightness + brightness / 8)
         distances = sorted(each for each in distances if not np.isnan(each))
-        isolation[y, x] = sum(distances[:2]) if len(distances) > 1 else 0
+        square = np.pad(colours[..., 0], 1, constant_values=np.nan)[y : y + 3, x : x + 3]
+        at_edge = np.isnan([square[1], square[:, 1]]).any()
+        isolation[y, x] = 2 * sum(distances[:1]) if at_edge else sum(distances[:2])
     return isolation
 
 
