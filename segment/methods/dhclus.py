@@ -30,5 +30,6 @@ class Options(Division):
 def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -> Fit:
     random = np.random.default_rng(settings.seed)
     points = sampled(points, weights, options.sample, random)
-    tree = divide(points, options, max(3, int(np.ceil(options.min_share * len(points)))), random)
+    min_size = max(3, int(np.ceil(options.min_share * len(points))))
+    tree = divide(points, options, min_size, random, voids=True)
     return fit_of_labels(points, np.ones(len(points)), tree.labels(), 1, tree=tree)

@@ -7,10 +7,15 @@ from typing import Any, Literal
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from segment.distances.euclidean import euclidean
 from segment.distances.points import Floats, Labels, refuse_many
+from segment.distances.similarity import local_widths
 from segment.indices.gap import MAX_POINTS, Gaps, GapTest, gaps
 from segment.methods.bisection import Split, best_split, split_alike
 from segment.options import option
+
+_VOID_SHARE = 0.2  # of the points' diameter
+_VOID_SPACINGS = 5  # so that the step between two grey levels is none
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -64,8 +69,18 @@ class Node:
         return labels
 
 
-def divide(points: Floats, how: Division, min_size: int, random: np.random.Generator) -> Node:
-    """Return the root of the tree whose leaves are the clusters of `points`."""
+def divide(
+    points: Floats,
+    how: Division,
+    min_size: int,
+    random: np.random.Generator,
+    *,
+    voids: bool = False,
+) -> Node:
+    """Return the root of the tree whose leaves are the clusters of `points`.
+
+    With `voids`, a split across plainly empty space is kept, whatever the test says.
+    """
     refuse_many(len(points), MAX_POINTS, "DHclus")
     root = Node(np.arange(len(points)))
     waiting = [root]
@@ -82,11 +97,19 @@ def divide(points: Floats, how: Division, min_size: int, random: np.random.Gener
             node.parameters, node.error = split.parameters, float(found.errors[1])
             node.gaps = float(found.values[0]), float(found.values[1])
             node.draws = found.draws
-            if found.grows(0, how.z):
+            if found.grows(0, how.z) or (voids and _crosses_a_void(own, split.halves)):
                 with_first = split.halves == split.halves[0]
                 node.children = Node(node.members[with_first]), Node(node.members[~with_first])
                 waiting += node.children
     return root
+
+
+def _crosses_a_void(points: Floats, halves: Labels) -> bool:
+    """The test can miss three plain clusters: one split leaves the widest gap in a half."""
+    distances = euclidean(points)
+    void = distances[np.ix_(halves == 0, halves == 1)].min()
+    spacing = np.quantile(local_widths(distances, 1), 0.75)
+    return bool(void > max(_VOID_SHARE * distances.max(), _VOID_SPACINGS * spacing))
 
 
 def _test(points: Floats, split: Split, how: Division, random: np.random.Generator) -> Gaps | None:

@@ -34,10 +34,7 @@ def fit(points: Floats, weights: Floats, settings: Settings, options: Options) -
 def train_map(
     points: Floats, weights: Floats, k: int, rows: int, starts: int, random: np.random.Generator
 ) -> Floats:
-    """Return the (rows, k / rows, p) prototypes of the closest-fitting of `starts` maps.
-
-    One map alone often strands a node between two clusters.
-    """
+    """Return the (rows, k / rows, p) prototypes of the closest-fitting of `starts` maps."""
     if k % rows:
         raise SettingsError(f"a grid of {rows} rows cannot have {k} nodes; make k a multiple")
     points, weights = distinct(points, weights)
@@ -52,10 +49,25 @@ def train_map(
         nodes = np.resize(random_points(points, weights, k, own), (k, points.shape[1]))
         drawn = points[own.choice(len(points), steps, p=weights / weights.sum())]
         _pull(nodes, drawn, apart, rates, radii)
+        late = slice(steps * 4 // 5, steps)  # when neighbours no longer pull
+        for _ in range(k):
+            if not _move_stranded(nodes, points, weights):
+                break
+            _pull(nodes, drawn[late], apart, rates[late], radii[late])
         return nodes
 
     maps = map_threads(train, random.integers(2**63, size=starts).tolist())
     return min(maps, key=lambda nodes: _error(nodes, points, weights)).reshape(rows, k // rows, -1)
+
+
+def _move_stranded(nodes: Floats, points: Floats, weights: Floats) -> bool:
+    """Put a node that was left between two clusters, if one was, on the worst-fitted point."""
+    costs = Components.nearest(nodes).costs(points)
+    stranded = np.setdiff1d(np.arange(len(nodes)), costs.argmin(axis=0))
+    if len(stranded) <= max(0, len(nodes) - len(points)):
+        return False
+    nodes[stranded[0]] = points[np.argmax(weights * costs.min(axis=0))]
+    return True
 
 
 def _error(nodes: Floats, points: Floats, weights: Floats) -> float:

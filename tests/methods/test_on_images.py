@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import PIL.Image
 import pytest
+from folders import leaf
 from hypothesis import given
 from point_sets import same_partition, seeds
 
@@ -137,3 +138,15 @@ def test_no_method_imports_a_heavy_library_to_list_its_options():
         "print(*{'sklearn', 'matplotlib', 'scipy.stats'} & set(sys.modules), end='')"
     )
     assert subprocess.check_output([sys.executable, "-c", script]) == b""
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(("method", "k"), [("som", 3), ("dhclus", None)])
+def test_a_small_class_beside_two_large_ones_is_found(method, k, channels, seed):
+    pixels, ids = leaf(20)
+    pixels = pixels if channels == 3 else pixels[..., 1]
+    labels = segment.segment_image(pixels, method=method, k=k, seed=seed).labels
+    counts = segment.contingency(labels, ids)[0]
+    assert ((counts > 0).sum(axis=1) == 1).all()
+    assert len(counts) <= 4  # the gap test now and then halves a uniform lump
