@@ -60,22 +60,38 @@ class ResultsFolder:
             self._place(drafts / Path(name).name, name)
         shutil.rmtree(drafts, ignore_errors=True)
 
-    def restamp(self, record: Record) -> None:
-        """Note that an image's inputs have moved or been touched, but are the same."""
+    def amend(self, record: Record) -> Record:
+        """Enter a change that leaves an image's counts as they are, such as a move."""
         self.ledger.save_record(record, self.ledger.measurement(record.name))
         self.records[record.name] = record
+        return record
 
-    def rename(self, record: Record, name: str, stem: str) -> Record:
-        """Give an image's mask, with any corrections, to its new `name`; the rest is to redraw."""
-        labels = stem + record.labels.removeprefix(record.stem)
-        files = {labels: record.files[record.labels]}
-        renamed = replace(record, name=name, stem=stem, labels=labels, files=files, look="")
-        drafts, mask = self.ledger.scratch / "renamed", self.path / record.labels
-        drafts.mkdir(exist_ok=True)
-        (shutil.copytree if mask.is_dir() else shutil.copy2)(mask, drafts / Path(labels).name)
-        self.commit(renamed, replace(self.ledger.measurement(record.name), name=name), drafts)
-        self.retire(replace(record, files=record.files | {record.labels: digest_of(mask)}))
+    def rename(self, record: Record, name: str) -> Record:
+        """Enter an image under a new `name`. If stopped half-way, both names claim its results."""
+        self.records[name] = renamed = replace(record, name=name, look="")
+        self.ledger.save_record(renamed, replace(self.ledger.measurement(record.name), name=name))
+        self.forget(record)
         return renamed
+
+    def move(self, record: Record, stem: str) -> Record:
+        """Give a mask, with any corrections, a new `stem`. The other results are left to redraw."""
+        labels = stem + record.labels.removeprefix(record.stem)
+        mask, draft = self.path / record.labels, self.ledger.scratch / "moved"
+        self._refuse({labels} - record.files.keys(), SettingsError)
+        old = record.files | {record.labels: digest_of(mask)}
+        new = {labels: record.files[record.labels]}
+        self.amend(replace(record, files=record.files | new))
+        (shutil.copytree if mask.is_dir() else shutil.copy2)(mask, draft)
+        self._discard(labels, old[record.labels])
+        self._place(draft, labels)
+        moved = self.amend(replace(record, stem=stem, labels=labels, files=old | new, look=""))
+        for name in old.keys() - new:
+            self._discard(name, old[name])
+        return self.amend(replace(moved, files=new))
+
+    def forget(self, record: Record) -> None:
+        self.ledger.drop_record(record)
+        del self.records[record.name]
 
     def retire(self, record: Record, *, keep: Iterable[str] = ()) -> None:
         """Remove one image's results, but set aside those to `keep`."""
@@ -83,8 +99,7 @@ class ResultsFolder:
             self._set_aside(name)
         for name, digest in record.files.items():
             self._discard(name, digest)
-        self.ledger.drop_record(record)
-        del self.records[record.name]
+        self.forget(record)
 
     def publish(self, name: str, write: Callable[[Path], object]) -> None:
         """Make one of the whole folder's files. If it would be as it was, the old one stays."""

@@ -18,6 +18,7 @@ from segment.outputs.measurement import Measurement, Scale
 FORMAT_VERSION = 1
 HIDDEN = ".segment"
 EARLIER = "earlier_results"
+PLOTS = "plots/"
 MODEL, CLASSES, AREAS, REPORT = "model.json", "classes.csv", "areas.csv", "report.html"
 
 

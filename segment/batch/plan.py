@@ -81,26 +81,40 @@ def make_plan(
             elif now != record.inputs:
                 record = replace(record, inputs=now)
                 if record.name == source.name:
-                    folder.restamp(record)
+                    folder.amend(record)
         plan.entries.append(Entry(source, record))
+    claimed = {record.labels for _, record in plan.entries if record}
     for record in unmatched.values():
+        if record.labels in claimed:  # by a renaming that was stopped half-way
+            folder.forget(record)
+            continue
         is_sound = record.inputs.image is None or locate(record.inputs.image, folder)
         (plan.others if is_sound else plan.orphans).append(record)
     return plan
 
 
-def follow_renames(plan: Plan, folder: ResultsFolder) -> list[str]:
-    """Name results after their images where those were renamed, and return the new names."""
-    names = [
-        source.name for source, record in plan.entries if record and record.name != source.name
+def misnamed(plan: Plan) -> list[str]:
+    """Return the inputs whose results are still named after what they used to be called."""
+    return [
+        name
+        for (name, *_), record in plan.entries
+        if record and (record.name != name or not _suits(record.stem, name))
     ]
-    stems = choose_stems(names, list(folder.records.values())) if names else {}
-    for place, (source, record) in enumerate(plan.entries):
-        if record and source.name in stems:
-            plan.entries[place] = Entry(
-                source, folder.rename(record, source.name, stems[source.name])
-            )
-    return names
+
+
+def follow_renames(plan: Plan, folder: ResultsFolder) -> None:
+    """Name results after their images, in steps that a later run can take up."""
+    for source, record in plan.entries:
+        if record and record.name != source.name:
+            folder.rename(record, source.name)
+    records = [folder.records[source.name] for source, record in plan.entries if record]
+    moving = [
+        each for each in records if not _suits(each.stem, each.name) and folder.has(each.labels)
+    ]
+    stems = choose_stems([each.name for each in moving], list(folder.records.values()))
+    for record in moving:
+        folder.move(record, stems[record.name])
+    plan.entries = [Entry(it, record and folder.records[it.name]) for it, record in plan.entries]
 
 
 def locate(stamp: Stamp | None, folder: ResultsFolder) -> Path | None:
@@ -133,6 +147,10 @@ def choose_stems(names: Sequence[str], records: Sequence[Record]) -> dict[str, s
         taken.add(stem.casefold())
         stems[name] = stem
     return stems
+
+
+def _suits(stem: str, name: str) -> bool:
+    return stem.rstrip("_") in (name.rstrip("_"), stem_of(name).rstrip("_"))
 
 
 def _place(record: Record, folder: ResultsFolder) -> Path | None:

@@ -66,8 +66,8 @@ def measure_folder(
             withdraw_tables(folder)
             for record in deleted:
                 folder.retire(record)
-            names = listed([record.name for record in deleted])
-            outcome.notes.append(f"left out of the tables, for want of a mask: {names}")
+            gone = listed([record.name for record in deleted])
+            outcome.notes.append(f"left out of the tables, for want of a mask: {gone}")
         update = Update(folder, wanted, outcome)
         recipe = Recipe.of(path, wanted, model, settings)
         records = sorted(folder.records.values(), key=lambda record: record.name)

@@ -9,8 +9,8 @@ from typing import Any
 from segment import tiles
 from segment.batch.drafts import Recipe
 from segment.batch.folder import ResultsFolder, open_folder
-from segment.batch.ledger import MODEL
-from segment.batch.plan import Plan, choose_stems, follow_renames, make_plan
+from segment.batch.ledger import MODEL, PLOTS
+from segment.batch.plan import Plan, choose_stems, follow_renames, make_plan, misnamed
 from segment.batch.pooling import Pool, pool
 from segment.batch.recount import recount_task
 from segment.batch.sources import Source, absolute, default_output, find_sources, unused_strokes
@@ -152,9 +152,11 @@ class _Run:
 
         outcome.model = model
         retire_orphans(folder, plan.orphans, outcome)
-        if wanted.identity == folder.state.identity and (renamed := follow_renames(plan, folder)):
-            outcome.notes.append(f"the results follow their renamed images: {listed(renamed)}")
         update = Update(folder, wanted, outcome, plan.remasked)
+        if wanted.identity == folder.state.identity and (renamed := misnamed(plan)):
+            update.begin()
+            follow_renames(plan, folder)
+            outcome.notes.append(f"the results follow their renamed images: {listed(renamed)}")
         update.run(self._tasks(plan, update), self.workers)
         if requests and not self.pooled and outcome.labelled:
             outcome.notes.append(
@@ -249,7 +251,7 @@ class _Run:
         drafts = self.folder.ledger.scratch / "plots"
         drafts.mkdir()
         for draft in save_plots(cloud, model, self.settings, drafts):
-            self.folder.publish(f"plots/{draft.name}", draft.replace)
+            self.folder.publish(PLOTS + draft.name, draft.replace)
 
     def _others_in_the_way(self, plan: Plan) -> SettingsError:
         add = f"add to it with --model {self.folder.path / MODEL}, " * bool(self.folder.state.model)

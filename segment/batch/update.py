@@ -6,7 +6,7 @@ from pathlib import Path
 
 from segment.batch.drafts import Done
 from segment.batch.folder import ResultsFolder
-from segment.batch.ledger import AREAS, CLASSES, MODEL, REPORT, Record, State
+from segment.batch.ledger import AREAS, CLASSES, MODEL, PLOTS, REPORT, Record, State
 from segment.batch.work import Recount, Task, process
 from segment.batch.workers import Failure, Workers
 from segment.errors import InputError
@@ -112,6 +112,8 @@ class Update:
                 what = "tables that had other names, background or pixel size"
             kept = "model and tables" if replaces else "tables"
             self.outcome.notes.append(f"replaced {what}; the old {kept} are in {folder.aside}")
+        if not replaces and old.names != new.names:
+            folder.withdraw([name for name in old.files if name.startswith(PLOTS)], keep=True)
         for record in list(folder.records.values()) if replaces else self.outdated:
             folder.retire(record, keep=[f"{record.stem}_model.json"])
         if replaces:

@@ -60,6 +60,11 @@ def main(argv: Sequence[str]) -> int:
         keywords |= {name: getattr(args, name) for name in passed_on}
         model = _saved_model(args) if args.model else None
         outcome = segment_files(args.inputs, settings, model=model, **keywords)
+    k_was_open = not (args.model or args.k or args.dims or args.merge)
+    if k_was_open and outcome.model and len(outcome.model.labels) == 1:
+        outcome.notes.append(
+            "found one class only, as no gap parts the colours; for more, run with -k N alone"
+        )
     was_chosen = not args.model and (settings.is_automatic or settings.choose_k)
     command = None
     if was_chosen and outcome.model and not args.strokes:

@@ -83,7 +83,7 @@ def _trimming(overview: Overview, model: Model | None) -> Iterator[str]:
         yield f"  {name}: {count} of {patches[0].pixels:,} pixels, colour {patches[0].colour}"
     if len(overview.patches) > MOST_NAMED:
         yield f"  and in {len(overview.patches) - MOST_NAMED} more; see the report"
-    yield f"If they are real things, add another class for them{_one_more(model)} or lower --alpha."
+    yield f"If they are real, add another class for them{_one_more(model)} and lower --alpha."
 
 
 def _one_more(model: Model | None) -> str:

@@ -72,7 +72,7 @@ def _roi(rings: Rings, name: str, label: int, position: int) -> bytes:
     box = top, left, _, _ = min(ys), min(xs), max(ys), max(xs)
     if len(rings) == 1 and max(*box, len(xs)) <= _LARGEST_SHORT:
         body = struct.pack(f">{2 * len(xs)}h", *[x - left for x in xs], *[y - top for y in ys])
-        shape = _TRACED, *box, len(xs), 0
+        shape: tuple[int, ...] = _TRACED, *box, len(xs), 0
     else:
         steps = [value for ring in rings for value in _steps(ring)]
         body = struct.pack(f">{len(steps)}f", *steps)

@@ -196,3 +196,9 @@ def test_the_work_is_done_even_if_nobody_listens(run, leaves, results):
     assert subprocess.run(command, stdout=writer, stderr=subprocess.PIPE).stderr == b""
     os.close(writer)
     assert subprocess.run(command, preexec_fn=lambda: os.close(1)).returncode == 0
+
+
+def test_finding_one_class_only_is_explained(run, tmp_path):
+    ramp = save(tmp_path / "ramp.png", np.tile(np.arange(256, dtype=np.uint8), (8, 1)))
+    assert "one class only" in run(ramp, "--method", "dhclus").err
+    assert "one class only" not in run(ramp, "--dims", "0").err

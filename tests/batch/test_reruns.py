@@ -182,3 +182,10 @@ def test_renamed_images_keep_their_model_and_their_corrections(run, leaves, resu
     run(leaves, *TWO)
     assert edited in contents(results / "earlier_results").values()
     assert table(results).file.nunique() == 4
+
+
+def test_no_plot_keeps_an_old_name(run, leaves, results):
+    run(leaves, *FLAT, "--plot")
+    run(leaves, *FLAT, "--name", "1=lesion")
+    assert not (results / "plots/cloud.png").exists()
+    assert (results / "earlier_results/1/plots/cloud.png").exists()
