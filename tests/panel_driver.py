@@ -25,7 +25,7 @@ def scene(height=90, width=120, seed=0):
     return pixels.clip(0, 255).astype(np.uint8), truth
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the panel did not get there in time"

@@ -11,6 +11,7 @@ from PIL import Image
 from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 from segment_napari.launch import open_viewer
+from segment_napari.runner import Runner
 
 import segment
 
@@ -20,7 +21,7 @@ DABS = {1: [(60, 90), (330, 40), (120, 540)], 2: [(290, 190), (120, 130)], 3: [(
 
 
 def settle(panel):
-    runners = [part.runner for part in (panel.session, panel.measurements, panel.pick)]
+    runners = panel.findChildren(Runner)
     quiet_since = time.monotonic()
     while time.monotonic() - quiet_since < 0.5:
         QApplication.processEvents()
@@ -75,6 +76,9 @@ def main():
     viewer.layers.selection.active.add_lines([[(220, 78), (220, 480)]])
     panel.measure.length.setText("120")
     panel.measure.length.editingFinished.emit()
+    panel.classes.table.selectRow(0)
+    panel.classes.background.click()
+    settle(panel)
     panel.classes.table.selectRow(2)
     shoot(panel, "measure", 3)
     viewer.close()

@@ -81,25 +81,25 @@ def with_name(settings: Settings, label: int, name: str) -> Settings:
     )
 
 
-def carried_over(
-    settings: Settings, old: segment.Model | None, new: segment.Model, cloud: segment.Cloud
-) -> Settings:
-    """Return `settings` with their names and merges moved from the ids of `old` to those of `new`.
+def heirs_of(old: segment.Model, new: segment.Model, cloud: segment.Cloud) -> dict[int, int]:
+    """Return the id in `new` of each class of `old` that lives on.
 
-    Ids run from dark to light, so a refit may renumber a class. A name follows its pixels: it goes
-    to the class that has the most of them, if most of that class came from it.
+    Ids run from dark to light, so a refit may renumber a class. Its heir is the class that has the
+    most of its pixels, if most of that class came from it.
     """
-    if not (settings.names or settings.merge):
-        return settings
-    heirs = {label: label for label in new.ids}
-    if old is not None and old is not new and old.units.channels == new.units.channels:
-        colours = cloud.thinned(4096).colours
-        counts, before, after = segment.contingency(old.classify(colours), new.classify(colours))
-        heirs = {
-            int(before[row]): int(after[column])
-            for row, column in enumerate(np.argmax(counts, axis=1))
-            if np.argmax(counts[:, column]) == row
-        }
+    if old is new or old.units.channels != new.units.channels:
+        return {label: label for label in new.ids}
+    colours = cloud.thinned(4096).colours
+    counts, before, after = segment.contingency(old.classify(colours), new.classify(colours))
+    return {
+        int(before[row]): int(after[column])
+        for row, column in enumerate(np.argmax(counts, axis=1))
+        if np.argmax(counts[:, column]) == row
+    }
+
+
+def carried_over(settings: Settings, heirs: dict[int, int]) -> Settings:
+    """Return `settings` with their names and merges passed on to the `heirs`."""
     names = {heirs[old]: name for old, name in enumerate(settings.names, start=1) if old in heirs}
     groups = (tuple(heirs[each] for each in group if each in heirs) for group in settings.merge)
     return replace(settings, names=_listed(names), merge=tuple(g for g in groups if len(g) > 1))

@@ -9,6 +9,7 @@ from napari.layers import Labels, Layer, Shapes
 from numpy.typing import NDArray
 
 import segment
+from segment_napari.placing import MOVES, pixel_sides
 from segment_napari.sources import Source, full_size
 
 ELLIPSE_CORNERS = 256
@@ -40,7 +41,7 @@ def ruled_size(ruler: Shapes, over: Layer, length: float, unit: str) -> segment.
     lines = [corners[:, -2:] for corners, kind in drawn if kind in ("line", "path")]
     if not lines or not 0 < length < np.inf:
         return None
-    sides = np.abs(over.scale[-2:])
+    sides = np.array(pixel_sides(over))
     span = np.linalg.norm(np.diff(lines[-1], axis=0) * sides, axis=1).sum()
     if not span:
         return None
@@ -49,7 +50,7 @@ def ruled_size(ruler: Shapes, over: Layer, length: float, unit: str) -> segment.
 
 
 class Watch:
-    """Calls back when the user changes a layer's data, until `follow` is given another layer."""
+    """Calls back when the user changes a layer, until `follow` is given another layer."""
 
     def __init__(self, viewer: ViewerModel, changed: Callable[[], None]) -> None:
         self.layer: Layer | None = None
@@ -69,7 +70,7 @@ class Watch:
         events = self.layer.events
         if isinstance(self.layer, Labels) and not self.layer.multiscale:
             return [events.data, events.paint, events.set_data]
-        return [events.data]
+        return [events.data, *(getattr(events, name) for name in MOVES)]
 
     def _on_event(self, event: Any) -> None:
         # Undo and redo only redraw the layer, and so does a move to another plane.

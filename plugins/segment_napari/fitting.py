@@ -2,74 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 import numpy as np
 
 import segment
-from segment import Settings
-from segment_napari.changes import carried_over, for_strokes, tidying, untidied
+from segment_napari.changes import carried_over, for_strokes, heirs_of, tidying, untidied
 from segment_napari.pictures import Picture, View, lazy_picture
+from segment_napari.request import Outcome, Request
 from segment_napari.runner import Job
-from segment_napari.sources import Source
 
 PREVIEW_FROM = 8_000_000  # pixels; below it the true labels come as soon as rough ones would
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Request:
-    """All that decides the labels.
-
-    Attributes
-    ----------
-    region, strokes : array or None
-    loaded : Model or None
-        It is applied instead of a fit.
-    corrected : Model or None
-        The model whose classes the strokes correct; without it they define the classes.
-    """
-
-    source: Source
-    settings: Settings
-    region: Any = None
-    strokes: Any = None
-    loaded: segment.Model | None = None
-    corrected: segment.Model | None = None
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Outcome:
-    """A finished request, whose `region` and `strokes` are now copies, or None if blank.
-
-    Attributes
-    ----------
-    cloud : Cloud
-        Without the strokes.
-    fitted : Model
-        Before names, merging and the like.
-    is_painted : bool
-        The strokes were enough to fit to.
-    """
-
-    request: Request
-    mask: Any
-    cloud: segment.Cloud
-    fitted: segment.Model
-    is_painted: bool
-    result: segment.Result
-    picture: Picture
-    view: segment.CloudView
-
-    @property
-    def model(self) -> segment.Model:
-        return self.result.model
-
-    @property
-    def is_unchanged_loaded(self) -> bool:
-        """Whether `model` is just as it was in its file."""
-        return self.fitted is self.request.loaded and self.model.settings == self.fitted.settings
 
 
 def fit(request: Request, last: Outcome | None, in_view: View, job: Job) -> Outcome:
@@ -87,14 +32,16 @@ def fit(request: Request, last: Outcome | None, in_view: View, job: Job) -> Outc
         job.step("Finding the classes")
         fitted, is_painted = _fit(request, mask, cloud)
 
-    keeps_ids = not last or request.loaded or is_painted
-    earlier = last.fitted if last and not keeps_ids else None
-    settings = carried_over(request.settings, earlier, fitted, cloud)
-    request = replace(request, settings=for_strokes(settings) if is_painted else settings)
-    tidy = tidying(request.settings)
-    is_applied = fitted is request.loaded
+    asked = request.asked
+    keeps_ids = asked.loaded or is_painted
+    heirs = heirs_of(last.fitted if last and not keeps_ids else fitted, fitted, cloud)
+    settings = carried_over(for_strokes(asked.settings) if is_painted else asked.settings, heirs)
+    background = frozenset(heirs[label] for label in asked.background if label in heirs)
+    request = replace(request, asked=replace(asked, settings=settings, background=background))
+    tidy = tidying(settings)
+    is_applied = fitted is asked.loaded
     if is_applied:
-        tidy["smooth"] = request.settings.smooth
+        tidy["smooth"] = settings.smooth
     if last and fitted is last.fitted and mask is last.mask and _only_renamed(last.model, tidy):
         result = replace(last.result, model=last.model.with_cleanup(**tidy))
         return replace(last, request=request, result=result)
@@ -111,6 +58,7 @@ def fit(request: Request, last: Outcome | None, in_view: View, job: Job) -> Outc
     if request.source.is_lazy:
         levels = segment.label_levels(result.model, image, mask=mask)
         picture = lazy_picture([request.source.in_layer(each) for each in levels], in_view, job)
+        picture = replace(picture, has_trimmed=result.model.cutoff is not None)
     else:
         picture = Picture.of(request.source.in_layer(result.labels))
     return Outcome(
@@ -148,8 +96,8 @@ def _same_cloud(new: Request, old: Request) -> bool:
     return (
         new.source is old.source
         and new.region is old.region
-        and new.loaded is old.loaded
-        and segment.sample_size(new.settings) == segment.sample_size(old.settings)
+        and new.asked.loaded is old.asked.loaded
+        and segment.sample_size(new.asked.settings) == segment.sample_size(old.asked.settings)
     )
 
 
@@ -157,7 +105,7 @@ def _same_fit(new: Request, old: Request) -> bool:
     return (
         new.strokes is old.strokes
         and new.corrected is old.corrected
-        and untidied(new.settings) == untidied(old.settings)
+        and untidied(new.asked.settings) == untidied(old.asked.settings)
     )
 
 
@@ -172,8 +120,8 @@ def _sample(request: Request) -> tuple[Any, segment.Cloud]:
     cloud = segment.summarise(
         request.source.image,
         mask=mask,
-        units=request.loaded.units if request.loaded else None,
-        size=segment.sample_size(request.settings),
+        units=request.asked.loaded.units if request.asked.loaded else None,
+        size=segment.sample_size(request.asked.settings),
         preview=True,
     )
     if not len(cloud.weights):
@@ -183,13 +131,13 @@ def _sample(request: Request) -> tuple[Any, segment.Cloud]:
 
 def _fit(request: Request, mask: Any, cloud: segment.Cloud) -> tuple[segment.Model, bool]:
     """Return the model, and whether it follows the strokes: dabs of one class define nothing."""
-    settings = untidied(request.settings)
+    settings = untidied(request.asked.settings)
     if request.strokes is not None:
-        strokes, asked = np.asarray(request.strokes), for_strokes(settings)
+        strokes, wanted = np.asarray(request.strokes), for_strokes(settings)
         painted = segment.add_strokes(cloud, request.source.image, strokes, mask=mask)
         if request.corrected:
             painted = segment.keep_classes(painted, request.corrected)
-            asked = replace(asked, refine="none")
+            wanted = replace(wanted, refine="none")
         if painted.painted and len(np.unique(painted.painted.ids)) > 1:
-            return segment.fit_cloud(painted, asked), True
-    return request.loaded or segment.fit_cloud(cloud, settings), False
+            return segment.fit_cloud(painted, wanted), True
+    return request.asked.loaded or segment.fit_cloud(cloud, settings), False

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
 import segment
-from segment_napari.fitting import Outcome
+from segment_napari.placing import pixel_size
+from segment_napari.request import Outcome
 from segment_napari.runner import Runner
 from segment_napari.session import Session
-from segment_napari.sources import pixel_size
 
 
 class Counts(NamedTuple):
@@ -21,9 +23,11 @@ class Counts(NamedTuple):
     pixels: dict[int, float]
     is_estimate: bool = False
 
-    def share(self, label: int) -> float:
-        total = sum(self.pixels.values()) - self.pixels.get(segment.EXCLUDED, 0)
-        return self.pixels.get(label, 0) / (total or 1)
+    def share(self, label: int, background: frozenset[int]) -> float | None:
+        """Return a share as in ``areas.csv``: with a `background`, trimmed pixels go too."""
+        left_out = {segment.EXCLUDED, *background, *([segment.TRIMMED] if background else [])}
+        total = sum(count for each, count in self.pixels.items() if each not in left_out)
+        return None if label in left_out else self.pixels.get(label, 0) / (total or 1)
 
 
 class Measurements(QObject):
@@ -34,7 +38,7 @@ class Measurements(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.counts: Counts | None = None
-        self.ruled: segment.PixelSize | None = None
+        self._ruled: WeakKeyDictionary[Layer, segment.PixelSize | None] = WeakKeyDictionary()
         self._session = session
         self.runner = Runner(self)
         self.runner.finished.connect(self._land)
@@ -50,8 +54,13 @@ class Measurements(QObject):
         size = self.ruled or (pixel_size(choice.layers[0]) if choice else None)
         return size or (outcome.result.image.pixel_size if outcome else None)
 
-    def set_ruled(self, size: segment.PixelSize | None) -> None:
-        self.ruled = size
+    @property
+    def ruled(self) -> segment.PixelSize | None:
+        choice = self._session.choice
+        return self._ruled.get(choice.layers[0]) if choice else None
+
+    def set_ruled(self, image: Layer, size: segment.PixelSize | None) -> None:
+        self._ruled[image] = size
         self.changed.emit()
 
     def _forget(self) -> None:

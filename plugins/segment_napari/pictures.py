@@ -38,10 +38,12 @@ class Picture:
     labels: Any
     trimmed: Any = None
     unedited: NDArray[np.uint8] | None = None
+    has_trimmed: bool = False
 
     @classmethod
     def of(cls, labels: NDArray[np.uint8]) -> Self:
-        return cls(labels.copy(), (labels == segment.TRIMMED).view(np.uint8), labels)
+        trimmed = labels == segment.TRIMMED
+        return cls(labels.copy(), trimmed.view(np.uint8), labels, bool(trimmed.any()))
 
     def is_like(self, other: "Picture") -> bool:
         """Whether both show the same run's labels."""

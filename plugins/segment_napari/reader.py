@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from segment_napari.sources import ORIGIN, Origin
 
 LayerData = tuple[Any, dict[str, Any], str]
 
-MOST_RESULTS = 12
+MOST_OPENED = 12
 CHANNEL_COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 LENGTH_UNITS = ("nm", "µm", "mm", "cm", "m", "km", "in", "ft")
 
@@ -29,7 +30,11 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None
 def read(path: str | Path) -> list[LayerData]:
     path = Path(path)
     if segment.is_results_folder(path):
-        return _results(path)
+        results = _first(segment.list_results(path), path, "finished result")
+        return _piled([_result(*each) for each in results])
+    if path.is_dir() and not segment.is_image_file(path):
+        files = _first(sorted(filter(segment.is_image_file, path.iterdir())), path, "image")
+        return _piled([read(file) for file in files])
     kind = segment.kind_of_file(path)
     layers = [] if kind == "mask" else _image(segment.open_image(path))
     if kind != "image":
@@ -51,21 +56,25 @@ def tissue() -> list[LayerData]:
     return read(segment.SAMPLES["tissue"])
 
 
-def _results(folder: Path) -> list[LayerData]:
-    results = segment.list_results(folder)
-    if not results:
-        raise segment.InputError(f"{folder.name} holds no finished result")
-    if len(results) > MOST_RESULTS:
-        show_info(f"Opened the first {MOST_RESULTS} of {len(results)} results.")
-    layers: list[LayerData] = []
-    for image_path, mask_path in reversed(results[:MOST_RESULTS]):
-        for _, keywords, _ in layers:
-            keywords["visible"] = False
-        image = segment.open_image(image_path) if image_path else None
-        layers += _image(image) if image else []
-        size = (image or segment.read_header(mask_path)).pixel_size
-        layers.append(_mask(mask_path, size, segment.PALETTE))
-    return layers
+def _first(found: list[Any], folder: Path, kind: str) -> list[Any]:
+    if not found:
+        raise segment.InputError(f"{folder.name} holds no {kind}")
+    if len(found) > MOST_OPENED:
+        show_info(f"Opened the first {MOST_OPENED} of {len(found)} {kind}s.")
+    return found[:MOST_OPENED]
+
+
+def _piled(files: list[list[LayerData]]) -> list[LayerData]:
+    """Return the layers of all `files`, with those of the first on top and the others hidden."""
+    for _, keywords, _ in chain(*files[1:]):
+        keywords["visible"] = False
+    return list(chain(*reversed(files)))
+
+
+def _result(image_path: Path | None, mask_path: Path) -> list[LayerData]:
+    image = segment.open_image(image_path) if image_path else None
+    size = (image or segment.read_header(mask_path)).pixel_size
+    return [*(_image(image) if image else []), _mask(mask_path, size, segment.PALETTE)]
 
 
 def _image(image: segment.Image) -> list[LayerData]:

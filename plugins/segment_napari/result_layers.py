@@ -2,28 +2,29 @@
 
 from collections.abc import Callable, Collection
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Layer
 from napari.utils.notifications import show_info
 
 import segment
 from segment_napari.colours import OPACITY, class_colours, trimmed_colours
 from segment_napari.drawings import Watch
 from segment_napari.pictures import Picture, View
-from segment_napari.sources import Choice, placement
-
-OURS = "segment result"  # in a layer's metadata: it is neither strokes nor a region
+from segment_napari.placing import placement
+from segment_napari.sources import Choice
 
 
 class ResultLayers:
-    """A layer of classes and one of trimmed pixels, made again if the user deletes them."""
+    """A layer of classes and, once there are any, one of trimmed pixels; and what is drawn."""
 
     def __init__(self, viewer: ViewerModel, choice: Choice, edited: Callable[[], None]) -> None:
         self.viewer, self.choice = viewer, choice
         self.picture: Picture | None = None
         self._layers: dict[str, Labels] = {}
+        self._attached: WeakKeyDictionary[Layer, Any] = WeakKeyDictionary()
         self._trimmed_shown: Any = None
         self._selected: Collection[int] = ()
         self._watch = Watch(viewer, edited)
@@ -66,10 +67,13 @@ class ResultLayers:
         self._watch.follow(layer)
 
     def show_trimmed(self) -> None:
-        trimmed = self.picture.trimmed if self.picture else None
-        if trimmed is not None and (trimmed is not self._trimmed_shown or self.trimmed is None):
-            self._trimmed_shown = trimmed
-            self._put("trimmed", trimmed).editable = False
+        picture = self.picture
+        if picture is None or picture.trimmed is None:
+            return
+        is_stale = picture.trimmed is not self._trimmed_shown
+        if picture.has_trimmed if self.trimmed is None else is_stale:
+            self._trimmed_shown = picture.trimmed
+            self._put("trimmed", picture.trimmed).editable = False
 
     def withdraw_preview(self, earlier: Picture | None) -> None:
         """Go back to `earlier`, or to no layers, if rough labels are on show."""
@@ -90,12 +94,25 @@ class ResultLayers:
             if (layer := self._present(kind)) is not None:
                 layer.colormap = self._colours(kind)
 
+    def attach(self, layer: Layer, steps: Any = 1) -> None:
+        """Keep `layer` over the image from now on; each of its cells spans `steps` pixels."""
+        self._attached[layer] = steps
+
     def follow_image(self) -> None:
         """Move the layers to where the image now lies."""
-        for layer in (self.classes, self.trimmed):
-            if layer is not None:
-                for name, value in placement(self.choice.layers[0], layer.ndim).items():
-                    setattr(layer, name, value)
+        for layer, steps in list(self._attached.items()):
+            for name, value in placement(self.choice.layers[0], layer.ndim, steps).items():
+                setattr(layer, name, value)
+
+    def bring_forward(self) -> None:
+        """Show the image with its layers, over any other that would hide them."""
+        layers, own = self.viewer.layers, {*self.choice.layers, *self._attached}
+        places = [place for place, layer in enumerate(layers) if layer in own]
+        above = [layer for layer in list(layers)[places[0] :] if layer not in own]
+        if any(isinstance(layer, Image) and layer.blending != "additive" for layer in above):
+            layers.move_multiple(places, len(layers))
+        for layer in self.choice.layers:
+            layer.visible = True
 
     def _present(self, kind: str) -> Labels | None:
         layer = self._layers.get(kind)
@@ -122,9 +139,9 @@ class ResultLayers:
             multiscale=is_multiscale,
             colormap=self._colours(kind),
             opacity=OPACITY if kind == "classes" else 1,
-            metadata={OURS: kind},
             **placement(self.choice.layers[0], full.ndim),
         )
+        self.attach(layer)
         self._insert(layer)
         return layer
 
@@ -141,5 +158,4 @@ class ResultLayers:
         layer = self._layers.pop("classes")
         layer.name = f"{layer.name} (edited)"
         layer.colormap, layer.visible = class_colours(), False
-        del layer.metadata[OURS]
         show_info(f"Your edits are kept in the hidden layer '{layer.name}'.")

@@ -8,7 +8,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from napari.utils.notifications import notification_manager, show_error
-from qtpy.QtCore import QObject, Qt, QTimer, Signal
+from qtpy.QtCore import QCoreApplication, QObject, Qt, QTimer, Signal
 
 import segment
 
@@ -69,6 +69,8 @@ class Runner(QObject):
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._collect)
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.cancel)  # Python waits for the thread at exit
 
     @property
     def busy(self) -> bool:

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 import segment
-from segment_napari.fitting import Outcome
+from segment_napari.request import Outcome
 from segment_napari.runner import Job
 
 THIS_MODEL, NEW_MODEL, OWN_MODELS = "this model", "one new model", "a model per image"
 UNSAVED_IMAGE = "IMAGE"
 MOST_LISTED = 3
+UNITS = ("mm", "cm", "m", "km", "µm", "nm", "in")  # those that --pixel-size takes
 
 
 def export(
@@ -24,7 +25,7 @@ def export(
     if not segment.is_results_folder(place) and any(place.iterdir()):
         place /= folder
     labels = None if labels is None else np.array(labels)
-    how |= {"progress": job.report, "cancel": job.cancelled}
+    how |= {"progress": job.report, "cancel": job.cancelled, "background": [*outcome.background]}
     return segment.export_result(
         outcome.result, place, labels=labels, name=name, regions=outcome.mask, **how
     )
@@ -33,16 +34,17 @@ def export(
 def run_folder(outcome: Outcome, folder: Path, model: str, job: Job, **how: Any) -> Any:
     how |= {"progress": job.report, "cancel": job.cancelled}
     if model == THIS_MODEL:
-        return segment.segment_files(folder, model=outcome.model, **how)
+        return segment.segment_files(
+            folder, model=outcome.model, background=[*outcome.background], **how
+        )
     settings = outcome.model.settings
     # Another fit may number the classes otherwise, and a name on the wrong one would mislead.
     settings = segment.Settings.from_keywords(settings, names=(), merge=())
     return segment.segment_files(folder, settings, per_image=model == OWN_MODELS, **how)
 
 
-def needs_model_file(outcome: Outcome) -> bool:
-    """Whether no flags give this model, as it was painted or loaded."""
-    return outcome.is_painted or outcome.fitted is outcome.request.loaded
+def fits_a_flag(size: segment.PixelSize) -> bool:
+    return size.y == size.x and size.unit in UNITS
 
 
 def command(
@@ -54,15 +56,18 @@ def command(
     pixel_size: segment.PixelSize | None,
 ) -> str:
     """Write the `model` and `region` that the command needs, and return it."""
-    if model and not outcome.is_unchanged_loaded:
+    if model and model != outcome.model_file:
         outcome.model.save(model)
     if region:
-        inside = np.asarray(outcome.mask).astype(bool).view(np.uint8)
-        region = segment.write_ids(region.with_suffix(""), inside, outcome.result.image)
+        ids = np.asarray(outcome.mask)  # the tables have a row per id, if a file can hold them
+        ids = ids if 0 <= ids.min() <= ids.max() <= 255 else ids != 0
+        base = region.with_suffix("")
+        region = segment.write_ids(base, ids.astype(np.uint8), outcome.result.image)
     flags = ["--model", str(model)] if model else []
     flags += ["--mask", str(region)] if region else []
     flags += [word for name in exports for word in ("--export", name)]
-    if pixel_size and pixel_size.y == pixel_size.x and pixel_size.unit != "unit":
+    flags += [word for label in sorted(outcome.background) for word in ("--background", str(label))]
+    if pixel_size and fits_a_flag(pixel_size):
         flags += ["--pixel-size", f"{pixel_size.x}{pixel_size.unit}"]
     settings = segment.Settings() if model else outcome.model.settings
     path = outcome.result.image.path

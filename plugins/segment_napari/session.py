@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from napari.components import ViewerModel
 from napari.layers import Layer
@@ -15,14 +15,23 @@ import segment
 from segment import Settings
 from segment_napari import changes
 from segment_napari.drawings import Watch, region_of
-from segment_napari.fitting import Outcome, Request, fit
+from segment_napari.fitting import fit
 from segment_napari.pictures import Picture
+from segment_napari.placing import MOVES
+from segment_napari.request import Asked, Outcome, Request
 from segment_napari.result_layers import ResultLayers
 from segment_napari.runner import Runner, sentence
 from segment_napari.sources import Choice, Source, full_size
 from segment_napari.warming import warm_library, warm_napari
 
-_MOVES = ("scale", "translate", "rotate", "shear", "affine", "units")
+
+class _Work(NamedTuple):
+    """How an image was left, for when the user comes back to it."""
+
+    outcome: Outcome | None = None
+    region: Layer | None = None
+    strokes: Layer | None = None
+    corrected: segment.Model | None = None
 
 
 class Session(QObject):
@@ -30,7 +39,7 @@ class Session(QObject):
 
     Attributes
     ----------
-    settings : Settings
+    asked : Asked
         What the user has asked for; `shown_settings` adds what was chosen for them.
     corrected : Model or None
         The model that the strokes correct; without it they define the classes.
@@ -44,16 +53,16 @@ class Session(QObject):
     def __init__(self, viewer: ViewerModel, parent: QObject) -> None:
         super().__init__(parent)
         self.viewer = viewer
-        self.settings = Settings()
+        self.asked = Asked()
         self.choice: Choice | None = None
         self.source: Source | None = None
         self.outcome: Outcome | None = None
-        self.loaded: segment.Model | None = None
-        self.loaded_from: Path | None = None
         self.corrected: segment.Model | None = None
         self.selection: frozenset[int] = frozenset()
         self.region, self.strokes = Watch(viewer, self._redrawn), Watch(viewer, self._redrawn)
         self._channels: int | None = None
+        self._by_channels: dict[int, Asked] = {}
+        self._left: dict[Choice, _Work] = {}
         self._layers: dict[Choice, ResultLayers] = {}
         self._refit = QTimer(self, singleShot=True, interval=0)
         self._refit.timeout.connect(self.run)
@@ -62,6 +71,10 @@ class Session(QObject):
         self.runner.finished.connect(self._land)
         self.runner.failed.connect(self.cancel)
         self.runner.prepare(warm_library())
+
+    @property
+    def settings(self) -> Settings:
+        return self.asked.settings
 
     @property
     def layers(self) -> ResultLayers | None:
@@ -74,7 +87,7 @@ class Session(QObject):
     @property
     def shown_settings(self) -> Settings:
         """The settings with the choices that were made for the user, as far as they are known."""
-        if not self.outcome or self.settings != self.outcome.request.settings:
+        if not self.outcome or self.settings != self.outcome.asked.settings:
             return self.settings
         return self.outcome.model.settings
 
@@ -83,32 +96,52 @@ class Session(QObject):
         return self.settings.n_classes or (len(self.outcome.model.ids) if self.outcome else None)
 
     def choose_image(self, choice: Choice | None) -> None:
-        """Turn to another image. The settings stay, but for the last one's names and merges."""
+        """Turn to an image as it was left; a new one gets the settings of the last of its kind."""
         if choice == self.choice:
             return
+        self._leave_image()
+        self.choice, self.source = choice, None
+        work = self._left.pop(choice, _Work()) if choice else _Work()
+        self.outcome, self.corrected = work.outcome, work.corrected
+        self.region.follow(work.region)
+        self.strokes.follow(work.strokes)
+        self._connect_image("connect")
+        if choice:
+            layers = ResultLayers(self.viewer, choice, self._edited)
+            self._layers.setdefault(choice, layers).follow_image()
+            self._suit_channels(choice.channels)
+        if choice and self.outcome:
+            self.asked, source = self.outcome.asked, self.outcome.request.source
+            self.source = source if source.is_current(choice) else None
+            self._refit_soon()  # it costs nothing unless a layer has changed meanwhile
+        self.labels_changed.emit()
+        self.changed.emit()
+
+    def _leave_image(self) -> None:
         self.cancel()
         self.select(frozenset())
         self._connect_image("disconnect")
-        self.choice, self.source, self.outcome, self.corrected = choice, None, None, None
-        self._connect_image("connect")
-        self.region.follow(None)
-        self.strokes.follow(None)
-        self._layers = {
-            each: layers
-            for each, layers in self._layers.items()
-            if all(layer in self.viewer.layers for layer in each.layers)
-        }
-        if choice:
-            self._layers.setdefault(choice, ResultLayers(self.viewer, choice, self._edited))
-        if choice and self._channels is None:
+        if not self.choice:
+            return
+        if (outcome := self.outcome) and outcome.is_painted:
+            model = outcome.model
+            self.asked = Asked(settings=model.settings, background=outcome.background, loaded=model)
+        elif not self.asked.loaded:
+            self.asked = self.asked.for_other_classes()
+        drawn = self.region.layer, self.strokes.layer
+        self._left[self.choice] = _Work(outcome, *drawn, self.corrected)
+        for choice in [each for each in self._left if not self._is_open(each)]:
+            del self._left[choice], self._layers[choice]
+
+    def _suit_channels(self, channels: int) -> None:
+        """Keep settings apart by kind of image. Split channels arrive singly, as several kinds."""
+        if self._channels is None:
             self.runner.prepare(warm_napari())
-        if choice and self._channels not in (None, choice.channels):
-            self.settings, self.loaded = Settings(), None  # they suit another kind of image
-        self._channels = choice.channels if choice else self._channels
-        if not self.loaded:
-            self.settings = replace(self.settings, names=(), merge=())
-        self.labels_changed.emit()
-        self.changed.emit()
+        suited = self.asked.loaded.units.channels if self.asked.loaded else self._channels
+        if suited and suited != channels:
+            self._by_channels[suited] = self.asked
+            self.asked = self._by_channels.pop(channels, Asked())
+        self._channels = channels
 
     def start_afresh(self) -> None:
         """Read the layers afresh, and fit."""
@@ -122,10 +155,9 @@ class Session(QObject):
             strokes = self.strokes.layer
             request = Request(
                 source=source,
-                settings=self.settings,
+                asked=self.asked,
                 region=region_of(self.region.layer, self.choice.layers[0], source),
                 strokes=None if strokes is None else source.in_planes(full_size(strokes)),
-                loaded=self.loaded,
                 corrected=self.corrected,
             )
             last, view = self.outcome, self.layers.view(source.shape)
@@ -137,8 +169,8 @@ class Session(QObject):
         self._refit.stop()
         self.runner.cancel()
         if self.outcome:
-            self.settings, self.loaded = self.outcome.request.settings, self.outcome.request.loaded
-        if self.layers and self._has_image:
+            self.asked = self.outcome.asked
+        if self.layers and self._is_open(self.layers.choice):
             self.layers.withdraw_preview(self.outcome.picture if self.outcome else None)
         self.changed.emit()
 
@@ -147,10 +179,11 @@ class Session(QObject):
         before, after = (
             replace(changes.untidied(each), smooth=None) for each in (self.settings, settings)
         )
-        if before != after:
-            self.loaded = None
-        self.settings = settings
-        self.run()
+        loaded = self.asked.loaded if before == after else None
+        self._ask(replace(self.asked, settings=settings, loaded=loaded))
+
+    def set_background(self, labels: frozenset[int]) -> None:
+        self._ask(replace(self.asked, background=labels))
 
     def change(self, **new: Any) -> None:
         """Change some settings, and hold the rest at what automatic mode chose."""
@@ -171,13 +204,11 @@ class Session(QObject):
 
     def reset(self) -> None:
         self.strokes.follow(None)
-        self.loaded, self.settings = None, Settings()
-        self.run()
+        self._ask(Asked())
 
     def apply(self, model: segment.Model, path: Path) -> None:
         self.strokes.follow(None)
-        self.loaded, self.loaded_from, self.settings = model, path, model.settings
-        self.run()
+        self._ask(Asked(settings=model.settings, loaded=model, loaded_from=path))
 
     def use_region(self, layer: Layer | None) -> None:
         self.region.follow(layer)
@@ -185,6 +216,8 @@ class Session(QObject):
 
     def use_strokes(self, layer: Layer | None, *, correcting: bool = False) -> None:
         self.corrected = self.outcome.model if correcting and self.outcome else None
+        if layer is not None and not correcting:
+            self.asked = Asked() if self.asked.loaded else self.asked.for_other_classes()
         self.strokes.follow(layer)
         self._redrawn()
 
@@ -195,14 +228,17 @@ class Session(QObject):
                 self.layers.select(labels)
             self.selected.emit()
 
-    @property
-    def _has_image(self) -> bool:
-        return bool(self.choice and all(each in self.viewer.layers for each in self.choice.layers))
+    def _ask(self, asked: Asked) -> None:
+        self.asked = asked
+        self.run()
+
+    def _is_open(self, choice: Choice) -> bool:
+        return all(layer in self.viewer.layers for layer in choice.layers)
 
     def _connect_image(self, action: str) -> None:
         for layer in self.choice.layers if self.choice else ():
             getattr(layer.events.data, action)(self._image_changed)
-            for name in _MOVES:
+            for name in MOVES:
                 getattr(getattr(layer.events, name), action)(self._image_moved)
 
     def _image_changed(self) -> None:
@@ -238,7 +274,7 @@ class Session(QObject):
     def _land(self, outcome: Outcome) -> None:
         if self.layers:
             earlier = self.outcome.model.notes if self.outcome else ()
-            self.outcome, self.settings = outcome, outcome.request.settings
+            self.outcome, self.asked = outcome, outcome.asked
             self.layers.show(outcome.picture)
             # napari takes a while over a layer, so each gets a turn of the event loop.
             QTimer.singleShot(0, self, self._show_trimmed)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property
 from math import ceil, prod
+from operator import is_
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,6 @@ ORIGIN = "segment origin"  # the key of an `Origin` in a layer's metadata
 SMALL_VALUES = 2**26  # up to here a lazy image is read into memory, so its labels can be edited
 MOST_LEADING_CHANNELS = 16
 PAINTED_SIDE = 4096
-_PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,10 @@ def choices(layers: Iterable[Layer]) -> list[Choice]:
         if not layer.rgb:
             alike[layer.data.shape, layer.dtype, tuple(layer.translate), _path(layer)].append(layer)
     groups = [
-        Choice(tuple(sorted(group, key=_channel))) for group in alike.values() if len(group) > 1
+        Choice(tuple(sorted(group, key=_channel)))
+        for layers in alike.values()
+        for group in (*_split_from_one_array(layers), layers)
+        if len(group) > 1
     ]
     split = [each for each in groups if any(layer.blending == "additive" for layer in each.layers)]
     leading = [
@@ -115,6 +118,10 @@ class Source:
         file = origin.image if is_file else None
         return cls(arrays, shape, first.rgb, choice.channels_first, file, _path(first))
 
+    def is_current(self, choice: Choice) -> bool:
+        """Whether the layers still hold these very arrays."""
+        return all(map(is_, self.arrays, map(full_size, choice.layers)))
+
     @property
     def is_lazy(self) -> bool:
         channels = len(self.arrays) * prod(self.arrays[0].shape) // prod(self.shape)
@@ -125,15 +132,16 @@ class Source:
     def image(self) -> segment.Image:
         if self.file and (self.is_lazy or isinstance(self.file.pixels, np.ndarray)):
             return segment.as_image(self.file)
-        arrays = [lazy(array) if self.is_lazy else np.asarray(array) for array in self.arrays]
-        if self.channels_first:
-            pixels = np.moveaxis(arrays[0], 0, -1)
-        else:
-            pixels = arrays[0] if self.is_rgb else np.stack(arrays, axis=-1)
-        pixels, valid = self.in_planes(pixels), None
+        pixels = self._pixels()
+        valid: Any = None
+        if np.ma.isMaskedArray(pixels):
+            valid = ~np.ma.getmaskarray(pixels).any(axis=-1)
+        pixels = pixels if self.is_lazy else np.asarray(pixels)
         if self.is_rgb and pixels.shape[-1] == 4:
-            half = np.iinfo(pixels.dtype).max / 2 if pixels.dtype.kind in "ui" else 0.5
-            pixels, valid = pixels[..., :3], pixels[..., 3] > half
+            pixels, alpha = pixels[..., :3], pixels[..., 3]
+            # Other types do not say what is opaque: it may be 1, 255 or 4095.
+            shown = alpha > (255 if alpha.dtype == np.uint8 else float(np.nanmax(alpha))) / 2
+            valid = shown if valid is None else valid & shown
         if file := self.file:
             known = {each.name: getattr(file, each.name) for each in fields(segment.Image)}
             known.update(
@@ -142,6 +150,14 @@ class Source:
             return segment.as_image(segment.Image(**known))
         image = segment.as_image(segment.Image(pixels=pixels, valid=valid))
         return _as_its_file(image, self.path) if self.path and not self.is_lazy else image
+
+    def _pixels(self) -> Any:
+        """Return the layers' values as one array, with the channels last."""
+        arrays = [_lazy(each) if self.is_lazy else np.asanyarray(each) for each in self.arrays]
+        if self.channels_first:
+            return self.in_planes(np.moveaxis(arrays[0], 0, -1))
+        stack = np.ma.stack if any(map(np.ma.isMaskedArray, arrays)) else np.stack
+        return self.in_planes(arrays[0] if self.is_rgb else stack(arrays, axis=-1))
 
     def in_planes(self, array: Any) -> Any:
         """Return an array that lies over the layers with its leading axes made one."""
@@ -163,31 +179,19 @@ def full_size(layer: Layer) -> Any:
     return layer.data[0] if layer.multiscale else layer.data
 
 
-def lazy(array: Any) -> Any:
+def _lazy(array: Any) -> Any:
     import dask.array
 
     return dask.array.asarray(array)
 
 
-def placement(layer: Layer, ndim: int) -> dict[str, Any]:
-    """Return the keywords that put a layer over the last `ndim` axes of `layer`."""
-    place = {name: getattr(layer, name) for name in _PLACEMENT}
-    if ndim < layer.ndim:
-        place = {name: place[name][-ndim:] for name in place.keys() - {"rotate", "shear"}}
-        place["rotate"] = layer.rotate[-ndim:, -ndim:]
-    return place | {"affine": layer.affine.affine_matrix[-ndim - 1 :, -ndim - 1 :]}
-
-
-def pixel_size(layer: Layer) -> segment.PixelSize | None:
-    """Return the size of a layer's pixels, unless it has neither a scale nor a unit."""
-    y, x = np.abs(layer.scale[-2:]).tolist()
-    size = layer.metadata[ORIGIN].image.pixel_size if ORIGIN in layer.metadata else None
-    if size and np.allclose(size[:2], (y, x), atol=0):
-        return size
-    unit = layer.units[-1]
-    if str(unit) not in ("pixel", "dimensionless"):
-        return segment.PixelSize(y, x, f"{unit:~}".replace("μ", "µ"))
-    return None if y == x == 1 else segment.PixelSize(y, x, "unit")
+def _split_from_one_array(layers: list[ImageLayer]) -> list[list[ImageLayer]]:
+    """Tell the channels of images of one size apart, by the arrays that they are views of."""
+    views = defaultdict(list)
+    for layer in layers:
+        if (base := getattr(full_size(layer), "base", None)) is not None:
+            views[id(base)].append(layer)
+    return [group for group in views.values() if len(group) < len(layers)]
 
 
 def _as_its_file(image: segment.Image, path: Path) -> segment.Image:

@@ -15,7 +15,11 @@ _DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 def main(argv: Sequence[str]) -> int:
     parser = Parser(prog="segment gui", description="Open napari with the panel.")
     parser.add_argument(
-        "paths", nargs="*", type=Path, metavar="IMAGE", help="images, masks or results folders"
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="IMAGE",
+        help="images, masks, or folders of images or results",
     )
     paths = parser.parse_args(argv).paths
     if not find_spec("napari"):

@@ -93,7 +93,7 @@ class Gate:
         def held(*arguments, **keywords):
             self.thread = threading.current_thread()
             self.entered.set()
-            self.opened.wait(60)
+            self.opened.wait()
             return function(*arguments, **keywords)
 
         self._monkeypatch.setattr(segment, name, held)

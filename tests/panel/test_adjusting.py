@@ -28,7 +28,7 @@ def assert_same(panel, pixels, settings=None, **keywords):
 def test_segment_with_no_settings_is_automatic_mode(segmented, viewer, pixels):
     assert_same(segmented, pixels)
     assert (labels_of(segmented) == scene()[1]).mean() > 0.99
-    assert [layer.name for layer in viewer.layers] == ["bands", "bands classes", "bands trimmed"]
+    assert [layer.name for layer in viewer.layers][:2] == ["bands", "bands classes"]
     assert segmented.status.text.text() == "3 classes, automatic."
     counts = np.bincount(labels_of(segmented).ravel())
     assert table_of(segmented)[0] == ["class 1", f"{counts[1] / 10800:.1%}", f"{counts[1]:,}"]
@@ -113,14 +113,27 @@ def test_clean_up_merging_and_names(segmented, pixels):
     assert_same(segmented, pixels, chosen, **tidy)
 
 
-def test_a_name_follows_its_pixels_when_ids_change(panel, viewer):
+def test_a_name_and_the_background_follow_their_pixels_when_ids_change(panel, viewer):
     pixels = scene()[0]
     pixels[:30, :40] = 5
     viewer.add_image(pixels)
     choose(panel, panel.adjust.method, "kmeans")
     rename(panel, 3, "sky")
+    click_class(panel, 3)
+    press(panel, panel.classes.background)
     press(panel, panel.classes.add)
     assert [row[0] for row in table_of(panel)][2:4] == ["class 3", "sky"]
+    assert panel.session.outcome.background == {4}
+
+
+def test_the_trimmed_layer_comes_with_the_first_trimmed_pixel(panel, viewer, pixels):
+    viewer.add_image(pixels, name="bands")
+    choose(panel, panel.adjust.method, "kmeans")
+    assert "bands trimmed" not in viewer.layers
+    for steps in (20, 0):
+        panel.adjust.trim.slider.setValue(steps)
+        settle(panel)
+        np.testing.assert_array_equal(viewer.layers["bands trimmed"].data, labels_of(panel) == 0)
 
 
 def test_candidates_are_clicked(segmented, pixels):
@@ -133,6 +146,10 @@ def test_candidates_are_clicked(segmented, pixels):
     settle(segmented)
     assert pick.list.count() == len(pick.candidates) > 5
     place = pick.list.visualItemRect(pick.list.item(2)).center()
+    QTest.mouseClick(pick.list.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    settle(segmented)
+    assert_same(segmented, pixels, pick.candidates[2])
+    choose(segmented, segmented.adjust.method, "som")
     QTest.mouseClick(pick.list.viewport(), Qt.MouseButton.LeftButton, pos=place)
     settle(segmented)
     assert_same(segmented, pixels, pick.candidates[2])

@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from panel_driver import choose, labels_of, press, scene, settle, table_of, type_in
+from panel_driver import (
+    choose,
+    click_class,
+    labels_of,
+    press,
+    rename,
+    scene,
+    settle,
+    table_of,
+    type_in,
+)
 
 import segment
 
@@ -40,6 +50,42 @@ def test_dabs_define_classes(segmented, viewer, pixels, messages):
     settle(segmented)
     assert not segmented.session.is_painted
     assert not [text for severity, text in messages if severity == "error"]
+
+
+def test_defining_forgets_what_was_said_of_the_old_classes(segmented):
+    rename(segmented, 1, "soil")
+    click_class(segmented, 1)
+    click_class(segmented, 2)
+    press(segmented, segmented.classes.merge)
+    press(segmented, segmented.paint.define)
+    for label, column in enumerate((100, 60, 20), start=1):
+        dab(segmented, label, (30, column))
+    assert [row[0] for row in table_of(segmented)] == ["class 1", "class 2", "class 3", "trimmed"]
+
+
+def test_what_is_drawn_moves_with_the_image(segmented, viewer):
+    press(segmented, segmented.paint.draw)
+    viewer.layers["bands region"].add_rectangles([[(9.5, 9.5), (59.5, 99.5)]])
+    press(segmented, segmented.paint.define)
+    press(segmented, segmented.measure.draw)
+    before, image = labels_of(segmented).copy(), viewer.layers["bands"]
+    image.scale, image.translate = (0.5, 0.25), (7, -3)
+    settle(segmented)
+    np.testing.assert_array_equal(labels_of(segmented), before)
+    for layer in viewer.layers:
+        np.testing.assert_allclose(layer.data_to_world((9, 5)), image.data_to_world((9, 5)))
+    viewer.layers["bands region"].translate = 12, -3
+    settle(segmented)
+    assert np.flatnonzero(labels_of(segmented)[:, 50] != 255).tolist() == [*range(20, 70)]
+
+
+def test_a_copy_of_the_classes_can_be_the_region(segmented, viewer):
+    from napari.layers import Layer
+
+    copy = Layer.create(*viewer.layers["bands classes"].as_layer_data_tuple())
+    copy.data = np.where(copy.data == 3, 0, copy.data)
+    choose(segmented, segmented.paint.region, viewer.add_layer(copy))
+    np.testing.assert_array_equal(labels_of(segmented) == 255, copy.data == 0)
 
 
 def test_one_dab_corrects_a_colour_everywhere(panel, viewer):

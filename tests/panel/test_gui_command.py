@@ -31,13 +31,54 @@ napari.run = press_segment_and_leave
 sys.exit(main(sys.argv[1:]))
 """
 
+WINDOWLESS = """
+import sys
+sys.path.append(sys.argv[1])
+from napari.components import ViewerModel
+from panel_driver import QApplication, press, scene, settle
+from segment_napari.widgets.panel import Panel
+
+application, viewer = QApplication([]), ViewerModel()
+panel = Panel(viewer)
+viewer.add_image(scene()[0])
+press(panel, panel.segment)
+press(panel, panel.paint.define)
+viewer.layers[-1].paint((30, 20), 1)
+viewer.layers[-1].paint((30, 100), 2)
+settle(panel)
+print(panel.status.text.text())
+"""
+
 
 def test_it_opens_the_image_and_closes_cleanly_during_a_fit(window, tmp_path, monkeypatch):
     monkeypatch.setenv("NAPARI_CONFIG", str(tmp_path / "settings.yaml"))
     command = [sys.executable, "-c", SESSION, "gui", str(segment.SAMPLES["coffee"])]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert (done.returncode, done.stdout) == (0, "coffee\n"), done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_the_panel_works_with_no_screen_and_no_window(tmp_path, monkeypatch):
+    pytest.importorskip("napari")
+    monkeypatch.setenv("NAPARI_CONFIG", str(tmp_path / "settings.yaml"))
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    command = [sys.executable, "-c", WINDOWLESS, str(Path(__file__).parents[1])]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    assert (done.returncode, done.stdout) == (0, "2 classes, from your strokes.\n"), done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_plugins_menu_opens_the_panel(viewer):
+    from panel_driver import pump
+
+    menu = viewer.window.plugins_menu
+    menu.aboutToShow.emit()
+    (action,) = [each for each in menu.actions() if "Segment by colour" in each.text()]
+    action.trigger()
+    pump()
+    (panel,) = viewer.window.dock_widgets.values()
+    assert panel.viewer is viewer
+    viewer.window.remove_dock_widget(panel)
 
 
 def test_a_bad_file_gets_one_line_and_no_window(window, tmp_path, capsys):

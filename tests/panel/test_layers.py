@@ -13,6 +13,7 @@ PIXELS = scene()[0]
 FIVE = np.dstack([PIXELS, PIXELS[..., :2] // 2]).astype(np.uint16) * 16
 STACK = np.stack([PIXELS, PIXELS[:, ::-1], PIXELS[::-1], PIXELS])
 RGBA = np.dstack([PIXELS, np.tri(90, 120, 60, np.uint8) * 255])
+SHOWN = RGBA[..., 3] > 0
 
 
 @pytest.mark.parametrize(
@@ -21,6 +22,8 @@ RGBA = np.dstack([PIXELS, np.tri(90, 120, 60, np.uint8) * 255])
         (PIXELS[..., 1], {}, PIXELS[..., 1]),
         (PIXELS / 255, {}, PIXELS / 255),
         (RGBA, {}, RGBA),
+        (RGBA.astype(int), {"rgb": True}, segment.Image(pixels=PIXELS.astype(int), valid=SHOWN)),
+        (np.ma.array(PIXELS[..., 1], mask=~SHOWN), {}, np.ma.array(PIXELS[..., 1], mask=~SHOWN)),
         (FIVE, {"channel_axis": -1}, FIVE),
         (STACK, {}, STACK),
         (STACK[..., 1], {}, STACK[..., 1:2]),
@@ -28,7 +31,19 @@ RGBA = np.dstack([PIXELS, np.tri(90, 120, 60, np.uint8) * 255])
         ([PIXELS, PIXELS[::2, ::2]], {"multiscale": True}, PIXELS),
         (np.zeros((40, 40, 3), np.uint8), {}, np.zeros((40, 40, 3), np.uint8)),
     ],
-    ids=["grey", "float", "rgba", "split", "stack", "grey stack", "4-D", "multiscale", "blank"],
+    ids=[
+        "grey",
+        "float",
+        "rgba",
+        "deep rgba",
+        "masked",
+        "split",
+        "stack",
+        "grey stack",
+        "4-D",
+        "multiscale",
+        "blank",
+    ],
 )
 def test_kinds_of_layer(panel, viewer, data, keywords, image):
     viewer.add_image(data, **keywords)
@@ -62,6 +77,23 @@ def test_results_keep_the_scale_and_offset(panel, viewer):
         for layer in viewer.layers[1:]:
             np.testing.assert_allclose(layer.data_to_world((9, 5)), image.data_to_world((9, 5)))
         image.translate = 100, 200
+
+
+@pytest.mark.parametrize(
+    ("keywords", "size"),
+    [
+        ({"affine": np.diag([2, 3, 1]), "units": ("mm", "mm")}, (2, 3, "mm")),
+        ({"scale": (1, 500), "units": ("mm", "um")}, (1000, 500, "µm")),
+        ({"scale": (-2, 2), "shear": [0.5], "units": ("um", "um")}, None),
+        ({"rotate": 33}, (1, 1, None)),
+    ],
+    ids=["affine", "two units", "flipped and sheared", "only turned"],
+)
+def test_areas_follow_every_transform(panel, viewer, keywords, size):
+    viewer.add_image(PIXELS, **keywords)
+    found = panel.measurements.pixel_size or (1, 1, None)
+    assert found[0] * found[1] == pytest.approx(size[0] * size[1] if size else 4)
+    assert size in (None, found)
 
 
 def test_a_lazy_image_stays_lazy(panel, viewer, monkeypatch, tmp_path, answer, messages):

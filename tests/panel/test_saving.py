@@ -5,7 +5,18 @@ import shlex
 
 import numpy as np
 import pytest
-from panel_driver import labels_of, press, rename, scene, settle, type_in, wait_until
+from panel_driver import (
+    choose,
+    click_class,
+    labels_of,
+    press,
+    rename,
+    scene,
+    settle,
+    table_of,
+    type_in,
+    wait_until,
+)
 from PIL import Image
 from segment_napari import PLUGIN
 
@@ -64,6 +75,65 @@ def test_the_copied_command_gives_the_same_labels(opened, viewer, tmp_path, answ
     run_copied_command(opened, tmp_path / "painted")
 
 
+def test_a_background_is_left_out_of_every_share(opened, folder, tmp_path, answer):
+    opened.adjust.trim.slider.setValue(20)
+    settle(opened)
+    click_class(opened, 3)
+    press(opened, opened.classes.background)
+    counts = np.bincount(labels_of(opened).ravel())
+    share = counts[1] / (counts[1] + counts[2])
+    shown = [row[1] for row in table_of(opened)]
+    assert shown == [f"{share:.1%}", f"{1 - share:.1%}", "left out", "left out"]
+    run_copied_command(opened, tmp_path / "copied")
+    answer(tmp_path, folder)
+    press(opened, opened.save.export)
+    press(opened, opened.save.run)
+    for results in ("copied", "my bands_segmented"):
+        (row,) = rows_of(tmp_path / results / "areas.csv")
+        assert float(row["class 1"]) == pytest.approx(share, abs=1e-4)
+    for row in rows_of(tmp_path / "more_segmented" / "areas.csv"):
+        assert float(row["class 1"]) == pytest.approx(0.5, abs=0.02)
+    click_class(opened, 3)
+    press(opened, opened.classes.background)
+    assert table_of(opened)[0][1] == f"{counts[1] / counts.sum():.1%}"
+
+
+def test_the_command_counts_by_region_as_the_export_does(opened, viewer, tmp_path, answer):
+    regions = np.repeat([1, 0, 2], 30)[:, np.newaxis] * np.ones(120, int)
+    choose(opened, opened.paint.region, viewer.add_labels(regions))
+    answer(tmp_path / "regions.png", tmp_path)
+    rows = run_copied_command(opened, tmp_path / "copied")
+    press(opened, opened.save.export)
+    assert rows == rows_of(tmp_path / "my bands_segmented" / "classes.csv")
+
+
+def test_a_scale_that_no_flag_gives_is_not_dropped_in_silence(opened, viewer, tmp_path, messages):
+    viewer.layers[0].scale = 1, 2
+    run_copied_command(opened, tmp_path / "copied")
+    assert "No flag gives this layer's scale" in messages[-1][1]
+
+
+def test_the_command_never_names_a_model_that_failed(opened, pixels, tmp_path, answer):
+    segment.segment_image(pixels, dims=(0, 0)).model.save(tmp_path / "good.json")
+    segment.segment_image(pixels[..., 0], dims=(0, 0)).model.save(tmp_path / "grey.json")
+    answer(tmp_path / "good.json", tmp_path / "grey.json")
+    press(opened, opened.save.load)
+    press(opened, opened.save.load)
+    run_copied_command(opened, tmp_path / "copied")
+
+
+def test_quitting_stops_a_folder_run(opened, folder, answer, gate):
+    from qtpy.QtCore import QMetaObject
+    from qtpy.QtWidgets import QApplication
+
+    gate.before("segment_files")
+    answer(folder)
+    press(opened, opened.save.run, wait=False)
+    job = opened.save.runner.job
+    QMetaObject.invokeMethod(QApplication.instance(), "aboutToQuit")
+    assert job.cancelled.is_set()
+
+
 def test_a_saved_model_labels_another_image(opened, viewer, tmp_path, answer, messages):
     rename(opened, 1, "soil")
     answer(tmp_path / "model.json", tmp_path / "model.json", tmp_path / "my bands.png")
@@ -111,6 +181,7 @@ def test_a_folder_run_is_cancelled(opened, folder, answer, gate):
     gate.before("segment_files")
     answer(folder)
     press(opened, opened.save.run, wait=False)
+    wait_until(gate.entered.is_set)
     wait_until(opened.save.status.cancel.isVisible)
     job = opened.save.runner.job
     press(opened, opened.save.status.cancel)

@@ -59,7 +59,7 @@ def test_cancel_goes_back_to_what_is_shown(segmented, gate):
     before, alpha = labels_of(segmented).copy(), segmented.adjust.trim.box.value()
     start_held_fit(segmented, gate)
     wait_until(segmented.status.cancel.isVisible)
-    assert segmented.status.stage.text() == "Finding the classes"
+    wait_until(lambda: segmented.status.stage.text() == "Finding the classes")
     press(segmented, segmented.status.cancel)
     finish(segmented, gate)
     np.testing.assert_array_equal(labels_of(segmented), before)

@@ -17,6 +17,7 @@ HEADINGS = ("Class", "Shape", "Share")
 SHAPES = ("point", "line", "plane")
 ROW_HEIGHT = 23
 SHAPE_TIP = "A point is one flat colour, a line a colour from light to shade, a plane a blend."
+BACKGROUND_TIP = "Leave the selected classes out of the shares, or count them again"
 
 
 class Classes(QWidget):
@@ -32,7 +33,8 @@ class Classes(QWidget):
         self.remove = button("Remove", "Do without the selected classes, or the last", self._remove)
         self.merge = button("Merge", "Count the selected classes as one", self._merge)
         self.unmerge = button("Unmerge", "Part the merged classes again", self._unmerge)
-        buttons = row(self.add, self.remove, self.merge, self.unmerge)
+        self.background = button("Background", BACKGROUND_TIP, self._toggle_background)
+        buttons = row(self.add, self.remove, self.merge, self.unmerge, self.background)
         stack(self, self.table, buttons, margin=0, stretch=False)
         for signal in (session.changed, session.selected, measurements.changed):
             signal.connect(self.refresh)
@@ -103,7 +105,8 @@ class Classes(QWidget):
         area = counts.pixels.get(label, 0) * (size.y * size.x if size else 1)
         area = float(f"{area:.3g}") if counts.is_estimate else area
         digits = f"{area:,.0f}" if area >= 1000 or not size else f"{area:.4g}"
-        self._item(index, SHARE).setText(f"{about}{counts.share(label):.1%}")
+        share = counts.share(label, self._background)
+        self._item(index, SHARE).setText("left out" if share is None else f"{about}{share:.1%}")
         self._item(index, AREA).setText(about + digits)
 
     def _item(self, index: int, column: int) -> QTableWidgetItem:
@@ -123,7 +126,19 @@ class Classes(QWidget):
         self.add.setEnabled(can_count)
         self.remove.setEnabled(can_count and (session.class_count or 0) > max(len(self._chosen), 1))
         self.merge.setEnabled(len(self._chosen) > 1)
-        self.unmerge.setEnabled(bool(session.settings.merge))
+        can_unmerge = bool(session.settings.merge) and len(self._chosen) < 2
+        self.merge.setVisible(not can_unmerge)
+        self.unmerge.setVisible(can_unmerge)
+        labels = set(session.outcome.model.labels) if session.outcome else set()
+        self.background.setEnabled(bool(self._chosen) and self._toggled_background < labels)
+
+    @property
+    def _background(self) -> frozenset[int]:
+        return self._session.outcome.background if self._session.outcome else frozenset()
+
+    @property
+    def _toggled_background(self) -> frozenset[int]:
+        return self._background ^ self._chosen
 
     @property
     def _chosen(self) -> set[int]:
@@ -165,6 +180,10 @@ class Classes(QWidget):
         group = tuple(sorted(self._chosen))
         self._session.select(frozenset())
         self._session.change(merge=(*self._session.settings.merge, group))
+
+    def _toggle_background(self) -> None:
+        self._session.set_background(self._toggled_background)
+        self._session.select(frozenset())
 
     def _unmerge(self) -> None:
         self._session.change(merge=())

@@ -7,6 +7,7 @@ from qtpy.QtWidgets import QWidget
 
 from segment_napari.drawings import Watch, ruled_size
 from segment_napari.measuring import Measurements
+from segment_napari.saving import UNITS
 from segment_napari.session import Session
 from segment_napari.sources import Choice
 from segment_napari.widgets.forms import (
@@ -22,8 +23,6 @@ from segment_napari.widgets.forms import (
     stack,
 )
 from segment_napari.widgets.paint import new_shapes
-
-UNITS = ("mm", "cm", "m", "km", "µm", "nm", "in")
 
 
 class Measure(QWidget):
@@ -60,7 +59,6 @@ class Measure(QWidget):
         session = self._session
         if self.ruler.layer is not None and self._ruled != session.choice:
             self.ruler.follow(None)
-            self._measurements.set_ruled(None)
         self.form.display(vars(session.shown_settings))
         self.draw.setEnabled(session.choice is not None)
         for control in (self.length, self.unit):
@@ -83,5 +81,5 @@ class Measure(QWidget):
     def _rescale(self) -> None:
         ruler, length = self.ruler.layer, self.length.value or 0
         if isinstance(ruler, Shapes) and self._ruled:
-            size = ruled_size(ruler, self._ruled.layers[0], length, self.unit.value)
-            self._measurements.set_ruled(size)
+            image = self._ruled.layers[0]
+            self._measurements.set_ruled(image, ruled_size(ruler, image, length, self.unit.value))

@@ -7,9 +7,9 @@ from napari.layers import Labels, Layer, Shapes
 from qtpy.QtWidgets import QWidget
 
 from segment_napari.colours import class_colours
-from segment_napari.result_layers import OURS
+from segment_napari.placing import pixel_sides, placement
 from segment_napari.session import Session
-from segment_napari.sources import Source, placement
+from segment_napari.sources import Source
 from segment_napari.widgets.forms import (
     Choices,
     Form,
@@ -60,7 +60,8 @@ class Paint(QWidget):
             session.use_strokes(None)
         if session.region.layer is not None and session.region.layer not in layers:
             session.use_region(None)
-        drawn = [layer for layer in layers if OURS not in layer.metadata]
+        results = (session.layers.classes, session.layers.trimmed) if session.layers else ()
+        drawn = [layer for layer in layers if layer not in results]
         self.strokes.offer({None: "none"} | _named(drawn, Labels))
         self.strokes.display(session.strokes.layer)
         self.region.offer({None: "whole image"} | _named(drawn, Labels | Shapes))
@@ -107,12 +108,10 @@ class Paint(QWidget):
 
     def _start_painting(self, *, correcting: bool) -> None:
         session = self._session
-        assert session.choice
+        assert session.choice and session.layers
         source = Source.of(session.choice)
-        shape, place = source.painted_shape, placement(session.choice.layers[0], len(source.shape))
+        shape = source.painted_shape
         steps = np.divide(source.shape, shape)
-        place["translate"] = place["translate"] + place["scale"] * (steps - 1) / 2
-        place["scale"] = place["scale"] * steps
         if session.strokes.layer is not None:
             session.strokes.layer.visible = False
         layer = Labels(
@@ -120,10 +119,11 @@ class Paint(QWidget):
             name=f"{session.choice.name} strokes",
             colormap=class_colours(),
             opacity=1,
-            **place,
+            **placement(session.choice.layers[0], len(shape), steps),
         )
-        on_screen = BRUSH_ON_SCREEN / (session.viewer.scene.camera.zoom * abs(layer.scale[-1]))
+        on_screen = BRUSH_ON_SCREEN / (session.viewer.scene.camera.zoom * pixel_sides(layer)[1])
         layer.brush_size = max(round(min(BRUSH_SHARE * max(shape[-2:]), on_screen)), 1)
+        session.layers.attach(layer, steps)
         session.viewer.add_layer(layer)
         layer.mode = "paint"
         layer.events.selected_label.connect(self._offer_brushes)
@@ -136,7 +136,7 @@ class Paint(QWidget):
 
 def new_shapes(session: Session, name: str, mode: str) -> Shapes:
     """Add a Shapes layer over every plane of the image, ready to be drawn on."""
-    assert session.choice
+    assert session.choice and session.layers
     width = max(Source.of(session.choice).shape[-2:]) / 200
     layer = Shapes(
         name=f"{session.choice.name} {name}",
@@ -146,6 +146,7 @@ def new_shapes(session: Session, name: str, mode: str) -> Shapes:
         edge_width=width,
         **placement(session.choice.layers[0], 2),
     )
+    session.layers.attach(layer)
     session.viewer.add_layer(layer)
     layer.mode = mode
     return layer

@@ -11,7 +11,7 @@ from segment_napari.changes import untidied
 from segment_napari.measuring import Measurements
 from segment_napari.runner import Runner
 from segment_napari.session import Session
-from segment_napari.sources import choices
+from segment_napari.sources import Choice, choices
 from segment_napari.widgets.adjust import Adjust
 from segment_napari.widgets.classes import Classes
 from segment_napari.widgets.cloud import CloudPlot
@@ -42,7 +42,8 @@ class Panel(QWidget):
         self.measurements = Measurements(session)
         self.image = Choices()
         self.image.setPlaceholderText("no image")
-        self.image.edited.connect(session.choose_image)
+        self.image.edited.connect(self._image_picked)
+        self._opened: list[Any] = []
         self.segment = button(
             "Segment", "Split the image into classes by colour", session.start_afresh
         )
@@ -80,12 +81,13 @@ class Panel(QWidget):
         for emitter, callback in self._subscriptions():
             emitter.disconnect(callback)
         self.session.choose_image(None)
+        self._opened = []
         for runner in self.findChildren(Runner):
             runner.cancel()
 
     def _subscriptions(self) -> list[tuple[Any, Any]]:
         events = self.viewer.layers.events
-        others = (events.removed, events.reordered, events.renamed)
+        others = (events.removed, events.renamed)
         return [
             (events.inserted, self._layer_added),
             *((each, self._list_layers) for each in others),
@@ -110,18 +112,25 @@ class Panel(QWidget):
         stack(self, *top, parts, margin=4, stretch=False)
         self.setMinimumWidth(WIDTH)
 
+    def _image_picked(self, choice: Choice) -> None:
+        self.session.choose_image(choice)
+        if self.session.layers:
+            self.session.layers.bring_forward()
+
     def _layer_added(self, event: Any) -> None:
         self._list_layers(newest=event.value)
 
     def _list_layers(self, *, newest: Any = None) -> None:
         """Offer the viewer's images. One that has just been opened is chosen."""
-        offered = choices(self.viewer.layers)
+        # In the order of opening, so that dragging a layer does not shuffle an image's channels.
+        layers = self.viewer.layers
+        self._opened = [each for each in dict.fromkeys([*self._opened, *layers]) if each in layers]
+        offered = choices(self._opened)
         self.image.offer({choice: choice.title for choice in offered})
         chosen = next((each for each in offered if newest in each.layers), self.session.choice)
         if chosen not in offered:
-            top_down = (layer for layer in reversed(self.viewer.layers))
             chosen = next(
-                (each for top in top_down for each in offered if top in each.layers), None
+                (each for top in reversed(layers) for each in offered if top in each.layers), None
             )
         self.session.choose_image(chosen)
         self.paint.refresh()
@@ -146,16 +155,17 @@ def _summary(session: Session) -> str:
     outcome = session.outcome
     if session.choice is None:
         return "Open an image, or try File > Open Sample."
+    asked = outcome.asked if outcome else session.asked
+    loaded = asked.loaded_from.name if asked.loaded_from else "your earlier dabs"
     if outcome is None:
-        loaded = session.loaded and session.loaded_from
-        return f"Press Segment to apply {loaded.name}." if loaded else "Press Segment."
+        return f"Press Segment to apply {loaded}." if asked.loaded else "Press Segment."
     count = len(outcome.model.labels)
     classes = f"{count} class{'es' * (count != 1)}"
     if outcome.is_painted:
         return f"{classes}, from your strokes."
     if outcome.request.strokes is not None:
         return "Now dab a second class."
-    if outcome.request.loaded and session.loaded_from:
-        return f"{classes}, from {session.loaded_from.name}."
-    is_free = untidied(outcome.request.settings) == Settings()
+    if asked.loaded:
+        return f"{classes}, from {loaded}."
+    is_free = untidied(asked.settings) == Settings()
     return f"{classes}, {'automatic' if is_free else 'your settings'}."

@@ -9,7 +9,7 @@ from qtpy.QtGui import QIcon, QImage, QPixmap
 from qtpy.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 import segment
-from segment_napari.fitting import Outcome
+from segment_napari.request import Outcome
 from segment_napari.runner import Job, Runner
 from segment_napari.session import Session
 from segment_napari.widgets.classes import SHAPES
@@ -42,6 +42,7 @@ class Pick(QWidget):
         self.list.setStyleSheet("QListWidget { font-size: 10px; }")
         self.list.setMinimumHeight(SIDE)
         self.list.currentRowChanged.connect(self._picked)
+        self.list.clicked.connect(self._picked)  # the marked one again, after other changes
         stack(self, self.status, self.list, margin=2, stretch=False)
         session.changed.connect(self.refresh)
 
@@ -84,7 +85,8 @@ class Pick(QWidget):
             item.setToolTip(" ".join(settings.flags()))
         self.refresh()
 
-    def _picked(self, index: int) -> None:
+    def _picked(self) -> None:
+        index = self.list.currentRow()
         if 0 <= index < len(self.candidates):
             self._session.pick(self.candidates[index])
 

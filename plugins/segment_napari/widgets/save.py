@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from napari.utils.notifications import show_info, show_warning
+from qtpy.QtCore import QUrl
+from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QApplication, QFileDialog, QMenu, QPushButton, QWidget
 
 import segment
@@ -26,6 +28,7 @@ class Save(QWidget):
         self._session, self._measurements = session, measurements
         self._then: Callable[[Any], None] = self._announce
         self._said = ""
+        self._results: Path | None = None
         self.runner = Runner(self)
         self.runner.finished.connect(self._finished)
         self.runner.failed.connect(self.refresh)
@@ -43,12 +46,13 @@ class Save(QWidget):
         self.run = button("Run a folder…", "Segment every image in a folder", self._run_folder)
         self.folder_model = Choices()
         self.status = Status(self.runner, self._cancel)
+        self.show_results = button("Show", "Open the folder with the tables", self._show_results)
         stack(
             self,
             row(self.export, self.extras),
             row(self.save, self.load, self.copy),
             row(self.run, self.folder_model, grow=1),
-            self.status,
+            row(self.status, self.show_results, grow=0),
         )
         session.changed.connect(self.refresh)
         self.refresh()
@@ -59,14 +63,15 @@ class Save(QWidget):
         for control in (self.export, self.save, self.copy, self.run):
             control.setEnabled(is_idle and session.outcome is not None and not session.runner.busy)
         self.load.setEnabled(is_idle)
-        models = [saving.THIS_MODEL] + [saving.NEW_MODEL, saving.OWN_MODELS] * (
-            not session.is_painted
-        )
+        models = [saving.THIS_MODEL]
+        if not (session.outcome and session.outcome.needs_model_file):
+            models += [saving.NEW_MODEL, saving.OWN_MODELS]
+        self.show_results.setVisible(self._results is not None and is_idle)
         self.folder_model.offer({model: f"with {model}" for model in models})
         self.status.display(self._said)
 
     def _start(self, stage: str, work: Callable[[Job], Any], then: Callable[[Any], None]) -> None:
-        self._then, self._said = then, ""
+        self._then, self._said, self._results = then, "", None
         self.runner.start(stage, work)
         self.refresh()
 
@@ -119,6 +124,8 @@ class Save(QWidget):
         if folder and outcome:
             if outcome.mask is not None:
                 show_warning("The region belongs to this image; the folder's images count whole.")
+            if outcome.background and model != saving.THIS_MODEL:
+                show_warning("A new model has other classes, so no background is left out.")
             self._start(
                 "Starting",
                 lambda job: saving.run_folder(outcome, Path(folder), model, job, **how),
@@ -128,10 +135,14 @@ class Save(QWidget):
     def _announce(self, done: segment.Outcome) -> None:
         count = done.labelled + done.recounted + done.kept
         self._said = f"{count} image{'s' * (count != 1)} in {done.folder.name}"
+        self._results = done.folder
         show_info("\n".join([f"The results are in {done.folder}", *map(sentence, done.notes)]))
         if done.failures:
             self._said += f"; {len(done.failures)} failed"
             show_warning(saving.failures_text(done.failures))
+
+    def _show_results(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._results)))
 
     def _save_model(self) -> None:
         outcome = self._session.outcome
@@ -154,10 +165,8 @@ class Save(QWidget):
         """Copy the command, after saving whatever it needs that flags cannot say."""
         outcome, how = self._session.outcome, self._how
         assert outcome
-        model = region = None
-        if outcome.is_unchanged_loaded:
-            model = self._session.loaded_from
-        elif saving.needs_model_file(outcome):
+        model, region = outcome.model_file, None
+        if outcome.needs_model_file and model is None:
             model = self._ask_file("The command needs the model: save it", "_model.json", MODELS)
             if model is None:
                 return
@@ -176,3 +185,5 @@ class Save(QWidget):
         if outcome and outcome.result.image.path is None:
             self._said = f"Copied. Put the image's file in place of {saving.UNSAVED_IMAGE}."
         show_info(command)
+        if (size := self._how["pixel_size"]) and not saving.fits_a_flag(size):
+            show_warning("No flag gives this layer's scale; for its areas, use Export results.")
