@@ -1,6 +1,6 @@
 """A gigapixel slide through the command: time beside only reading and writing, memory, scaling.
 
-python -m benchmarks.tiles [--side 40000] [--tile 256] [--compression zlib] [--no-cluster]
+python -m benchmarks.tiles [--side 40000] [--tile 256] [--compression zlib] [--cluster]
 """
 
 import argparse
@@ -18,9 +18,11 @@ import imagecodecs
 import numpy as np
 import tifffile
 
+from benchmarks.common import heading, row
 from tests.local_cluster import Cluster
 
-SETTINGS = ["--dims", "0,0,1", "--alpha", "0.02"]
+TRIMMING = "--dims 0,0,1 --alpha 0.02"
+SETTINGS = ["--dims 0,0,1", "-k 3", TRIMMING]
 CANVAS = 4096
 ENCODERS = {
     "jpeg": lambda tile: imagecodecs.jpeg8_encode(tile, level=85),
@@ -90,7 +92,7 @@ def read_and_write(slide, mask, encode):
     return time.perf_counter() - start
 
 
-def command(slide, *flags):
+def command(slide, flags):
     """Return the seconds and the peak megabytes of a whole run of the command."""
     results = slide.with_suffix(".results")
     shutil.rmtree(results, ignore_errors=True)
@@ -100,10 +102,32 @@ def command(slide, *flags):
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    call = [sys.executable, "-m", "segment", slide, "-o", results, *SETTINGS, *flags]
+    call = [sys.executable, "-m", "segment", slide, "-o", results, *flags.split()]
     start = time.perf_counter()
     kilobytes = int(subprocess.check_output([sys.executable, "-c", measure, *call]))
     return time.perf_counter() - start, kilobytes / 1000
+
+
+def on_this_machine(slide, tenth):
+    mask = slide.with_name("floor.tif")
+    floors = [read_and_write(slide, mask, encode) for encode in MASK_ENCODERS.values()]
+    names = (f"/ floor with {name}" for name in MASK_ENCODERS)
+    heading("Settings", "Seconds", *names, "Peak MB", "At a tenth of the area")
+    for flags in SETTINGS:
+        command(tenth, flags)  # compiles
+        seconds, megabytes = command(slide, flags)
+        ratios = (seconds / floor for floor in floors)
+        row(flags, seconds, *ratios, round(megabytes), round(command(tenth, flags)[1]))
+
+
+def on_a_cluster(slide, tenth):
+    with Cluster(slide.parent) as cluster:
+        flags, times = f"{TRIMMING} --scheduler {cluster.address}", []
+        for _ in range(2):
+            cluster.add_workers(1)
+            command(tenth, flags)
+            times.append(command(slide, flags)[0])
+    print(f"one worker {times[0]:.1f} s, two {times[1]:.1f} s: {times[0] / times[1]:.2f} times")
 
 
 def main():
@@ -111,7 +135,7 @@ def main():
     parser.add_argument("--side", type=int, default=40_000)
     parser.add_argument("--tile", type=int, default=256)
     parser.add_argument("--compression", choices=ENCODERS, default="zlib")
-    parser.add_argument("--no-cluster", action="store_true")
+    parser.add_argument("--cluster", action="store_true", help="time two workers against one")
     args = parser.parse_args()
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder:
@@ -119,22 +143,7 @@ def main():
         make_slide(slide, args.side, args.tile, args.compression)
         make_slide(tenth, round(args.side / 10**0.5), args.tile, args.compression)
         os.sync()
-        command(tenth)  # compiles
-        for path in (tenth, slide):
-            seconds, megabytes = command(path)
-            print(f"{path.stem}: {seconds:.1f} s, peak {megabytes:.0f} MB")
-            for name, encode in MASK_ENCODERS.items():
-                floor = read_and_write(path, Path(folder, "floor.tif"), encode)
-                print(f"  {seconds / floor:.2f} times reading and writing with {name}", flush=True)
-        if args.no_cluster:
-            return
-        with Cluster(folder) as cluster:
-            times = []
-            for _ in range(2):
-                cluster.add_workers(1)
-                command(tenth, "--scheduler", cluster.address)
-                times.append(command(slide, "--scheduler", cluster.address)[0])
-        print(f"one worker {times[0]:.1f} s, two {times[1]:.1f} s: {times[0] / times[1]:.2f} times")
+        (on_a_cluster if args.cluster else on_this_machine)(slide, tenth)
 
 
 if __name__ == "__main__":
