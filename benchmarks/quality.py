@@ -101,7 +101,7 @@ def held_out(data):
     sets = labelled_sets(data / "labelled")
     cases = [(name, *trials(*case, recipes)) for name in sets for case in sets[name]]
     names, evidence, agreement = map(np.array, zip(*cases, strict=True))
-    grid = list(product([1], (0, 0.4, 0.75, 1.5), (0, 0.2, 0.4, 0.8), (0, 1, 2, 4)))
+    grid = list(product([1], (0, 0.25, 0.5, 1), (0, 0.25, 0.5, 1), (0, 1, 2, 4)))
 
     def mean(among, weights, pool):
         best = np.array(pool)[(evidence[:, pool] @ weights).argmax(axis=1)]

@@ -1,6 +1,7 @@
 """How many materials an image shows: its colours are cut small, then joined up to the gaps."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ BLUR = 1e-3  # of the colours' total variance: even a flat colour is given this 
 # An outline is steeper than so many median steps plus this share of the colours' deviation.
 STEEP, GENTLE = 2.0, 0.3
 SHARP = 1 / 8  # of the gap, in one step. Light and shade differ too, but meet at no edge
+LEAST_INSIDE = 0.2  # of a group must lie away from outlines, or it is the blend along one
 SHORTEST_BORDER = 10  # cells
 LOOSER = 0.2  # glints and the rims of things hold together this much less than the best group
 # What looks like one material may be several, finely mixed, if rounding cannot explain the gaps.
@@ -104,9 +106,11 @@ def count_materials(judge: Judge) -> int:
             groups = groups.joined(sharpness)
         else:
             break
-    real = groups.sizes >= SMALLEST * groups.sizes.sum()
+    areas = groups.contacts.sum(axis=0)
+    real = areas >= SMALLEST * areas.sum()
+    real &= groups.soft_contacts.diagonal() >= LEAST_INSIDE * groups.contacts.diagonal()
     cohesion = groups.cohesion()[real]
-    count = np.count_nonzero(cohesion >= cohesion.max() - LOOSER)
+    count = np.count_nonzero(cohesion >= cohesion.max(initial=0) - LOOSER)
     return max(int(count), 1 if one_material else 2)
 
 
@@ -115,7 +119,7 @@ def _pieces(judge: Judge) -> tuple[_Groups, float]:
     colours = judge.colours.T.astype(np.float64)
     colours -= colours.mean(axis=1, keepdims=True)
     first, second = judge.neighbours
-    steps = colours.take(first, axis=1) - colours.take(second, axis=1)
+    steps = colours[:, first] - colours[:, second]
     inner = _away_from_outlines(
         judge, np.linalg.norm(steps, axis=0), np.sqrt(colours.var(axis=1).sum())
     )
@@ -125,7 +129,7 @@ def _pieces(judge: Judge) -> tuple[_Groups, float]:
     own = [points[members == piece] for piece in range(PIECES)]
     pairs, soft = pieces[first] * PIECES + pieces[second], inner[first] & inner[second]
 
-    def table(values: NDArray[np.float64] | None, sign: int) -> Floats:
+    def table(values: NDArray[Any] | None, sign: int) -> Floats:
         one_way = np.bincount(pairs, values, PIECES**2).reshape(PIECES, PIECES)
         return (one_way + sign * one_way.T).astype(np.float64)
 

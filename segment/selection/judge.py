@@ -42,7 +42,7 @@ class Evidence(NamedTuple):
     texture: float
 
 
-WEIGHTS = Evidence(edges=1.0, hue_edges=0.75, coherence=0.4, texture=2.0)
+WEIGHTS = Evidence(edges=1.0, hue_edges=0.5, coherence=0.5, texture=2.0)
 
 
 class Judge:

@@ -25,4 +25,5 @@ def least_separation(colours: NDArray[np.float32], labels: NDArray[np.uint8]) ->
     """Return the separation of the two closest classes of (n, channels) `colours`."""
     members = labels == np.flatnonzero(np.bincount(labels))[:, np.newaxis]
     ridge = 1e-4 * float(colours.T.var(axis=1).sum()) + 1e-30
-    return float(separations(maximise(colours, np.ones(len(colours)), members, ridge)).min())
+    classes = maximise(colours.astype(np.float64), np.ones(len(colours)), members, ridge)
+    return float(separations(classes).min())

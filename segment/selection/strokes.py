@@ -15,8 +15,8 @@ from segment.selection.candidates import Candidate, plain
 from segment.selection.judge import has_hue
 from segment.settings import Settings
 
-MIXTURES = (Mixture(2), Mixture(5), Mixture(8, widened=False))
-OD_MIXTURES = (Mixture(1), Mixture(8, widened=False))
+MIXTURES = (Mixture(4), Mixture(8, widened=False))
+OD_MIXTURES = (Mixture(1), Mixture(5))
 TRIAL_PIXELS = 2000
 FAITHFULNESS = 2.0  # what keeping every painted pixel's id is worth, on the judge's scale
 POOR_RECALL = 0.6
