@@ -48,7 +48,7 @@ def as_image(source: Any, channel_axis: int | None = -1) -> Image:
     if isinstance(source, str | os.PathLike):
         from segment.reading import read_image
 
-        source = read_image(source)
+        source = read_image(os.fspath(source))
     elif not isinstance(source, Image):
         source = _from_array(source, channel_axis)
     pixels = source.pixels
@@ -62,7 +62,7 @@ def as_image(source: Any, channel_axis: int | None = -1) -> Image:
     if source.channels > MAX_CHANNELS:
         raise InputError(
             f"the image has {source.channels} channels and the limit is {MAX_CHANNELS}; "
-            "if the last axis is not the channels, give channel_axis"
+            "if they are planes, save the file with its axes, or give channel_axis in Python"
         )
     if pixels.dtype == bool:
         pixels = pixels * np.uint8(255)
@@ -101,7 +101,7 @@ def _from_array(source: Any, channel_axis: int | None) -> Image:
         return np.moveaxis(array, channel_axis, -1)
 
     pixels = channels_last(pixels)
-    valid = None if hidden is None else ~channels_last(hidden).any(axis=-1)
+    valid = None if hidden is None else np.asarray(~channels_last(hidden).any(axis=-1))
     if has_alpha(pixels):
         pixels, shown = pixels[..., :3], pixels[..., 3] > 127
         if not shown.all():

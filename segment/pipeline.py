@@ -144,5 +144,5 @@ def _as_labels(source: Any) -> NDArray[Any] | None:
     if isinstance(source, str | os.PathLike):
         from segment.reading import read_labels
 
-        return read_labels(source)
+        return read_labels(os.fspath(source))
     return None if source is None else np.asarray(source)

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 BLOCK = 512
 
 # No kernel allocates, and counting references to views would cost more than the sums.
-_COMMON = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_COMMON: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
 _ENTRY = {"cache": True, "nogil": True, **_COMMON}
 _HELPER = {"no_cpython_wrapper": True, **_COMMON}
 
@@ -26,13 +26,16 @@ inner = njit(fastmath={"contract", "reassoc", "nsz"}, **_HELPER)
 
 
 @intrinsic
-def stack_block(typing_context: Any) -> Any:
+def _stack_block(typing_context: Any) -> Any:
     """Return a pointer to `BLOCK` float32 on the stack, which is known to overlap no argument."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_value_type(types.float32), size=BLOCK)
 
     return types.CPointer(types.float32)(), generate
+
+
+stack_block: Any = _stack_block  # kernels call it without the context
 
 
 @pixel_helper

@@ -71,7 +71,7 @@ def _cut(
             left += uint64(side * (distance - pivot) > 0)
         if left == 0:
             return pivot, 1.0
-        distances, weights, count = pool, mass, np.int64(left)
+        distances, weights, count = pool, mass, int(left)
         pivot = distances[count // 2]
 
 
@@ -213,7 +213,7 @@ def pool_cells(
     points, axes, weights = data
     channels = len(axes)
     for i in range(weights.size):
-        key = 0
+        key = np.int64(0)
         for r in range(channels):
             along = grid[r, channels]
             for c in range(channels):

@@ -55,7 +55,7 @@ def vote_around(
         row, column = divmod(holes[i], width)
         rows = range(max(row - 1, 0), min(row + 2, height))
         columns = range(max(column - 1, 0), min(column + 2, width))
-        winner = most = 0
+        winner = most = np.int64(0)
         for y in rows:
             for x in columns:
                 label = np.int64(labels[y, x])
@@ -80,7 +80,7 @@ def mark_small(
     """
     height, width = labels.shape
     for row in range(height):
-        large = -1
+        large = none = np.int64(-1)
         for column in range(width):
             label = np.int64(labels[row, column])
             if label == large or label == 0 or label == 255:
@@ -103,4 +103,4 @@ def mark_small(
                     done += 1
                 for i in range(count if is_large else 0):
                     marks[queue[i] // width, queue[i] % width] = LARGE
-            large = label if marks[row, column] == LARGE else -1
+            large = label if marks[row, column] == LARGE else none

@@ -105,7 +105,9 @@ class Model:
     def finish(self, labeller: Labeller, labelled: Labelled) -> "Result":
         """Trim and tidy what `labeller` found."""
         labels = cleanup.clean(labelled.labels, labelled.positions, self.labels, self.settings)
-        return Result(labels=labels, model=self, image=labeller.image, white=labeller.white)
+        filled = labelled.positions if self.settings.fill else None
+        image, white = labeller.image, labeller.white
+        return Result(labels=labels, model=self, image=image, white=white, filled=filled)
 
     def coordinates(self, colours: ArrayLike) -> NDArray[np.float32]:
         """Return (n, channels) `colours`, with white at 1, where `rule` and `flats` live."""
@@ -199,12 +201,15 @@ class Result:
         0 is trimmed, 1 to k are the classes, 255 is excluded.
     white : float
         The value of full intensity in `image`.
+    filled : ndarray or None
+        The flat positions of the pixels that were trimmed, and then filled.
     """
 
     labels: NDArray[np.uint8]
     model: Model
     image: Image = field(repr=False)
     white: float = field(repr=False)
+    filled: NDArray[np.intp] | None = field(default=None, repr=False)
 
     def pixel_counts(self) -> dict[int, int]:
         """Return how many pixels have each label that occurs."""
@@ -227,8 +232,12 @@ class Result:
 
     @cached_property
     def patches(self) -> tuple[Patch, ...]:
-        """The connected patches among the trimmed pixels, largest first."""
-        return find_patches(self.image, self.labels, self.white) if self.model.trimming else ()
+        """The connected patches among the trimmed pixels, filled or not, largest first."""
+        labels = self.labels
+        if self.filled is not None:
+            labels = labels.copy()
+            labels.reshape(-1)[self.filled] = TRIMMED
+        return find_patches(self.image, labels, self.white) if self.model.trimming else ()
 
     @cached_property
     def misfit(self) -> float:

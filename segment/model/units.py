@@ -52,7 +52,8 @@ class Units:
             if {self.white, other.white} != {1, 255}:
                 return self.white
         elif other.dtype == self.dtype or other.white == self.white:
-            return self.white
+            if not _outranges(other, self):
+                return self.white
         elif self._is_full_range and other._is_full_range:
             return other.white
         raise InputError(
@@ -96,8 +97,9 @@ def pooled_units(units: Iterable[Units]) -> Units:
         ranges[replace(each, profile=None)] += count
 
     def welcome(host: Units) -> tuple[object, ...]:
-        # A deep host takes dark files of its own type on trust, so 8-bit files must not elect it.
+        # A deep host takes dark files of its own type on trust, so others must not elect it.
         voters = [guest for guest in ranges if host.dtype in ("uint8", guest.dtype)]
+        voters = [guest for guest in voters if not _outranges(host, guest)]
         guests = sum(ranges[guest] for guest in voters if _can_share(host, guest))
         return guests, host.dtype == "uint8", host.white, host.channels, host.dtype
 
@@ -107,6 +109,11 @@ def pooled_units(units: Iterable[Units]) -> Units:
         if _can_share(host, each):
             profiles[each.profile or b""] += count
     return replace(host, profile=min(profiles, key=lambda it: (-profiles[it], it)) or None)
+
+
+def _outranges(bright: Units, dim: Units) -> bool:
+    """Whether one image fills 16 bits and the other would fit in 12."""
+    return bright.white == 2**16 - 1 and dim.white < 2**12
 
 
 def _can_share(host: Units, guest: Units) -> bool:

@@ -90,6 +90,7 @@ def test_published_is_the_estimator_on_every_pixel_with_an_exact_count():
 
 def test_noise_is_caught_and_leaves_the_classes_alone(shared):
     photos = [np.asarray(Image.open(path)) for path in sorted(shared.glob("photos/*.jpg"))]
+    photos += [photo[::-1, ::-1] for photo in photos]  # other samples: one near tie moves the mean
     clean = [segment_image(photo, **MAIN).labels for photo in photos]
     assert all(0.019 <= (labels == 0).mean() <= 0.02 for labels in clean)
     reseeded = [segment_image(photo, seed=1, **MAIN).labels for photo in photos]
@@ -148,6 +149,7 @@ def test_a_lesion_is_reported_as_a_patch_and_specks_are_not():
     pixels[70:82, 70:82] = (250, 200, 0)
     (patch,) = segment_image(pixels, dims=(0, 0, 0), alpha=0.02).patches
     assert (patch.pixels, patch.colour) == (144, (250, 200, 0))
+    assert segment_image(pixels, dims=(0, 0, 0), alpha=0.02, fill=True).patches == (patch,)
     assert segment_image(pixels, dims=(0, 0, 0), alpha=0.01, trim="isolation").patches == ()
 
 

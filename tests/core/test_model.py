@@ -90,7 +90,12 @@ def test_a_model_takes_other_full_ranges_and_refuses_the_rest(model):
 def test_pooled_units_suit_the_most_files_and_keep_12_bits_from_8():
     eight, dim, full = Units(3, "uint8", 255), Units(3, "uint16", 4095), Units(3, "uint16", 65535)
     assert pooled_units([dim, full, eight]) == eight
-    assert pooled_units([dim, dim, full]) == full
+    assert pooled_units([dim, full, full]) == full
+    assert pooled_units([dim, dim, full]) == dim
+    with pytest.raises(InputError, match="value range"):
+        dim.white_for(full)
+    between = Units(3, "uint16", 16383)
+    assert pooled_units([dim, dim, dim, between, full]).white_for(full) == between.white
     assert pooled_units([dim, dim, eight]) == dim
 
 
