@@ -1,12 +1,12 @@
 """Euclidean distances, for the gap test's hundreds of reference sets."""
 
 import numpy as np
-from numba import njit
 
 from segment.distances.points import Floats
+from segment.kernels.compiler import cached
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def euclidean(points: Floats) -> Floats:
     """Return the (n, n) distances, as scipy's ``cdist`` does but vectorised."""
     count, columns = len(points), points.T.copy()

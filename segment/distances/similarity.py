@@ -3,9 +3,9 @@
 from math import factorial
 
 import numpy as np
-from numba import njit
 
 from segment.distances.points import Floats
+from segment.kernels.compiler import cached
 
 _SERIES = np.array([1 / factorial(power) for power in range(15, -1, -1)])
 
@@ -23,7 +23,7 @@ def global_widths(distances: Floats, quantile: float) -> Floats:
     return np.full(len(distances), np.sqrt(2) * (low + share * (high - low)))
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def local_widths(distances: Floats, neighbours: int) -> Floats:
     """Return each point's `neighbours`-th smallest positive distance, or its largest."""
     widths = np.ones(len(distances))
@@ -43,7 +43,7 @@ def local_widths(distances: Floats, neighbours: int) -> Floats:
     return widths
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@cached(fastmath={"reassoc", "contract"})
 def similarities(distances: Floats, widths: Floats) -> tuple[Floats, Floats]:
     """Return the similarities below the diagonal, with zeros elsewhere, and the degrees."""
     count = len(distances)
@@ -60,7 +60,7 @@ def similarities(distances: Floats, widths: Floats) -> tuple[Floats, Floats]:
     return lower, degrees
 
 
-@njit(cache=True, nogil=True, fastmath={"contract"})
+@cached(fastmath={"contract"})
 def _decay(x: float) -> float:
     """Return exp(-x) to 12 digits, in arithmetic that the compiler can vectorise.
 
@@ -74,7 +74,7 @@ def _decay(x: float) -> float:
     return value if x < 700 else 0.0
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _positive_pairs(distances: Floats) -> Floats:
     count = len(distances)
     found, size = np.empty(count * (count - 1) // 2), 0

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from segment.distances.euclidean import euclidean
 from segment.distances.pknng import Paths, path_lengths
 from segment.distances.points import Floats, Labels, cluster_means
+from segment.kernels.compiler import cached
 from segment.options import option
 from segment.threads import map_threads
 
@@ -154,7 +154,7 @@ def _euclidean_sums(points: Floats, labels: Labels) -> Floats:
     return sizes * np.bincount(labels, ((moved - means[labels]) ** 2).sum(axis=1))
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _spanning_order(distances: Floats) -> tuple[Labels, Floats]:
     """Return the order in which Prim's algorithm adds the points, and each one's edge length.
 
@@ -173,7 +173,7 @@ def _spanning_order(distances: Floats) -> tuple[Labels, Floats]:
     return order, steps
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _longest_edge_sums(steps: Floats, labels: Labels) -> Floats:
     """Return each cluster's sum, over its pairs, of the squared longest step between them."""
     count = len(steps)

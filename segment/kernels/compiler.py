@@ -1,8 +1,10 @@
-"""How kernels are compiled, and two things that they need and numba lacks.
+"""How kernels are compiled, and two helpers that their loops need to vectorise.
 
 numba's cache does not notice a change here: delete the ``__pycache__`` folder after one.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit, types
@@ -13,15 +15,28 @@ BLOCK = 512
 
 # No kernel allocates, and counting references to views would cost more than the sums.
 _COMMON: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
-_ENTRY = {"cache": True, "nogil": True, **_COMMON}
 _HELPER = {"no_cpython_wrapper": True, **_COMMON}
 
+
+def cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Return ``njit`` with `options`, releasing the GIL and keeping the compiled code on disk."""
+
+    def compiled(function: Callable[..., Any]) -> Any:
+        dispatcher = njit(nogil=True, **options)(function)
+        # With the install and the home folder both read-only, each run compiles for itself.
+        with suppress(RuntimeError):
+            dispatcher.enable_caching()
+        return dispatcher
+
+    return compiled
+
+
 # For passes over pixels, where each must be rounded alike wherever it lies.
-pixel_kernel = njit(fastmath={"contract"}, **_ENTRY)
+pixel_kernel = cached(fastmath={"contract"}, **_COMMON)
 pixel_helper = njit(fastmath={"contract"}, forceinline=True, **_HELPER)
 
 # For sums, which vectorise only if their order is free. NaN and infinity keep their meaning.
-kernel = njit(fastmath={"contract", "reassoc", "nsz"}, **_ENTRY)
+kernel = cached(fastmath={"contract", "reassoc", "nsz"}, **_COMMON)
 inner = njit(fastmath={"contract", "reassoc", "nsz"}, **_HELPER)
 
 

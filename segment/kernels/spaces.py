@@ -14,7 +14,8 @@ DARK = f32(0.02)  # added to the light, so that the noise of dark pixels is not 
 
 @pixel_helper
 def _positive(x: np.float32) -> np.float32:
-    return x - x if x < 0 else x  # not 0, so that minus infinity stays no number
+    """Return x, or 0 if it is negative; NaN if it is so large that its square overflows."""
+    return (f32(0) if x < 0 else x) + x * x * f32(0)
 
 
 @pixel_helper

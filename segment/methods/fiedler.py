@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from segment.distances.points import Floats
+from segment.kernels.compiler import cached
 
 _CROWDED = 1e-3
 _SHIFT = 1e-12  # above the rounding error of the factorisation
@@ -58,7 +58,7 @@ def _start(count: int) -> Floats:
     return np.random.default_rng(0).standard_normal(count)
 
 
-@njit(cache=True, nogil=True, fastmath=_VECTORISED)
+@cached(fastmath=_VECTORISED)
 def _lanczos(
     matrix: Floats,
     scale: Floats,
@@ -93,7 +93,7 @@ def _lanczos(
     return stop
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _laplacian(lower: Floats, scale: Floats, first: Floats) -> Floats:
     """Return the lower half of I - D^-1/2 W D^-1/2, its first eigenvalue moved from 0 to 2."""
     matrix = np.zeros(lower.shape)
@@ -105,7 +105,7 @@ def _laplacian(lower: Floats, scale: Floats, first: Floats) -> Floats:
     return matrix
 
 
-@njit(cache=True, nogil=True, fastmath=_VECTORISED)
+@cached(fastmath=_VECTORISED)
 def _multiply(lower: Floats, vector: Floats) -> Floats:
     """Return the product of the symmetric matrix, whose diagonal is 0, and `vector`."""
     product = np.zeros(len(vector))
@@ -118,7 +118,7 @@ def _multiply(lower: Floats, vector: Floats) -> Floats:
     return product
 
 
-@njit(cache=True, nogil=True, fastmath=_VECTORISED)
+@cached(fastmath=_VECTORISED)
 def _solve(factor: Floats, vector: Floats) -> None:
     """Replace `vector` with the x for which ``factor @ factor.T @ x`` is `vector`."""
     for i in range(len(vector)):
@@ -128,7 +128,7 @@ def _solve(factor: Floats, vector: Floats) -> None:
         _add(vector, -vector[i], factor[i], i)
 
 
-@njit(cache=True, nogil=True, fastmath=_VECTORISED)
+@cached(fastmath=_VECTORISED)
 def _dot(first: Floats, second: Floats, count: int) -> float:
     total = 0.0
     for i in range(count):
@@ -136,7 +136,7 @@ def _dot(first: Floats, second: Floats, count: int) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=_VECTORISED)
+@cached(fastmath=_VECTORISED)
 def _add(target: Floats, times: float, vector: Floats, count: int) -> None:
     for i in range(count):
         target[i] += times * vector[i]

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from segment.distances.points import Floats, Labels, cluster_means, distinct
+from segment.kernels.compiler import cached
 from segment.model.shapes import Components
 from segment.threads import map_threads
 
@@ -66,7 +66,7 @@ def _drawn(
     return cluster_means(points, weights, random.permutation(len(points)) % k)[0]
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _spread_out(points: Floats, weights: Floats, draws: Floats) -> Labels:
     """Turn each row of uniform `draws` into the indices of a k-means++ start."""
     chosen = np.empty(draws.shape, np.intp)
@@ -89,7 +89,7 @@ def _spread_out(points: Floats, weights: Floats, draws: Floats) -> Labels:
     return chosen
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _settle(columns: Floats, weights: Floats, centres: Floats) -> float:
     """Move `centres`, in place, until no label changes; return the sum of squares within."""
     count = len(weights)
@@ -107,7 +107,7 @@ def _settle(columns: Floats, weights: Floats, centres: Floats) -> float:
     return within
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _assign(columns: Floats, centres: Floats, labels: Labels, nearest: Floats) -> None:
     squares = np.empty(len(labels))
     nearest[:] = np.inf
@@ -122,7 +122,7 @@ def _assign(columns: Floats, centres: Floats, labels: Labels, nearest: Floats) -
             nearest[i] = min(squares[i], nearest[i])
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _move(
     columns: Floats, weights: Floats, labels: Labels, nearest: Floats, centres: Floats
 ) -> None:

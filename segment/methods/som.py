@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from segment.distances.points import Floats, Labels, distinct
 from segment.errors import SettingsError
+from segment.kernels.compiler import cached
 from segment.methods import class_count
 from segment.methods.lloyd import random_points
 from segment.methods.representatives import fit_of_centres, pooled
@@ -74,7 +74,7 @@ def _error(nodes: Floats, points: Floats, weights: Floats) -> float:
     return float(np.average(Components.nearest(nodes).costs(points).min(axis=0), weights=weights))
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _pull(nodes: Floats, drawn: Floats, apart: Labels, rates: Floats, radii: Floats) -> None:
     """Move `nodes`, in place, towards each drawn point; `apart` is squared distance on the grid."""
     for step, point in enumerate(drawn):

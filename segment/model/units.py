@@ -10,6 +10,7 @@ from segment.errors import InputError
 from segment.image import Image
 
 _CAMERA_BITS = (8, 10, 12, 14, 16)
+_NO_DATA = 1e30  # GIS tools mark missing floats with about -3.4e38, and may not say so
 _OVERSHOOT = 4  # filters and HDR leave floats somewhat above their nominal white
 
 
@@ -85,7 +86,7 @@ def units_of(image: Image) -> Units:
     values = np.asarray(image.pixels[..., ::step, ::step, :], np.float64)
     if image.valid is not None:
         values = values[np.asarray(image.valid[..., ::step, ::step])]
-    peak = float(np.abs(values[np.isfinite(values)]).max(initial=0))
+    peak = float(np.abs(values[np.abs(values) < _NO_DATA]).max(initial=0))
     return Units(image.channels, dtype.name, _white(peak, dtype.kind == "f"), image.profile)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from segment.kernels.compiler import cached
 from segment.settings import EXCLUDED, TRIMMED
 
 Ints = NDArray[np.int32]
@@ -72,7 +72,7 @@ def find_objects(labels: NDArray[np.uint8], regions: NDArray[Any] | None) -> Ite
         first += count
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _number(keys: Ints, width: int, numbers: Ints, seeds: NDArray[np.int64]) -> int:
     """Flood each stretch of one key but 0, and return how many there are.
 
@@ -99,7 +99,7 @@ def _number(keys: Ints, width: int, numbers: Ints, seeds: NDArray[np.int64]) -> 
     return count
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _add_up(numbers: Ints, band: NDArray[np.float64], top: int, totals: NDArray[Any]) -> None:
     for y in range(band.shape[0]):
         for x in range(band.shape[1]):
@@ -111,7 +111,7 @@ def _add_up(numbers: Ints, band: NDArray[np.float64], top: int, totals: NDArray[
                 totals[number, 3 + channel] += band[y, x, channel]
 
 
-@njit(cache=True, nogil=True)
+@cached()
 def _trace(numbers: Ints, seen: NDArray[np.bool_], corners: Ints, rings: NDArray[np.int64]) -> int:
     """Walk along the pixels' edges, with the object on the right, and return the number of rings.
 

@@ -75,12 +75,12 @@ def test_colour_spaces_match_their_formulas():
 
 
 @pytest.mark.parametrize("space", segment.CHOICES["space"])
-@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, -3.4e38])
 def test_pixels_that_are_not_numbers_are_excluded(space, value):
     pixels = scenes.stripes()[0] / np.float32(255)
     pixels[10:50, :, 1] = value
     labels = segment.segment_image(pixels, dims=(0, 0, 0), alpha=0.05, space=space).labels
-    assert np.array_equal(labels == 255, ~np.isfinite(pixels[..., 1]))
+    assert np.array_equal(labels == 255, ~(np.abs(pixels[..., 1]) < 1e30))
     assert (labels == 0).sum() == pytest.approx(0.05 * 20 * 90, abs=2)
 
 
