@@ -25,11 +25,12 @@ from segment.batch.wanted import (
 )
 from segment.batch.work import Labelling, Task
 from segment.batch.workers import Cancelled, Progress, Workers, start_workers
+from segment.cloud import Cloud
 from segment.errors import SettingsError
 from segment.image import Image
 from segment.model import Model, Result
 from segment.pipeline import check_settings, fit_cloud, label_fitted
-from segment.reading import is_large, read_image
+from segment.reading import is_large, is_past_memory, read_image
 from segment.settings import Settings
 
 
@@ -97,7 +98,7 @@ def segment_files(
     inputs = [inputs] if isinstance(inputs, str | Path) else inputs
     sources = find_sources(inputs, options.mask, options.strokes)
     for source in sources:
-        if options.exports and is_large(source.path):
+        if options.exports and is_past_memory(source.path):
             refuse_exports(source.name, options.exports)
     is_batch = len(sources) > 1 or sources[0].path not in map(absolute, inputs)
     path = Path(options.output or default_output(inputs)).resolve()
@@ -149,6 +150,8 @@ class _Run:
         if plan.others and wanted.identity != folder.state.identity:
             raise self._others_in_the_way(plan)
         folder.refuse_foreign(wanted.own_files)
+        if wanted.exports and (huge := [it.name for it in sources if is_past_memory(it.path)]):
+            outcome.notes.append(f"too large for the folder's exports: {listed(huge)}")
 
         outcome.model = model
         retire_orphans(folder, plan.orphans, outcome)
@@ -197,13 +200,16 @@ class _Run:
             return None
         self.workers.report("Fitting", 0, 1)
         model = fit_cloud(cloud, self.settings)
-        self.outcome.notes += model.notes
         self.at_hand.update(images)
         images.clear()
-        if len(chosen) > 1:
-            return model
-        # One image is trimmed by exactly alpha, as in Python and the panel.
-        name, path, mask, *_ = chosen[0]
+        if len(chosen) == 1:
+            model = self._settle(model, cloud, chosen[0])
+        self.outcome.notes += model.notes
+        return model
+
+    def _settle(self, model: Model, cloud: Cloud, source: Source) -> Model:
+        """Finish the fit on the one image itself, as Python and the panel do."""
+        name, path, mask, *_ = source
         if is_large(path):
             return tiles.settle_large(model, cloud, path, mask)
         image = self.at_hand.get(name) or read_image(path)
