@@ -10,13 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.errors import InputError
-from segment.image import Image
+from segment.image import Image, has_alpha
 
 MAX_CHANNELS = 256
 
 
 class LazyImage(Image, ABC):
     """An image that is not in memory, and so applies the pipeline's steps itself, tile by tile."""
+
+    @property
+    @abstractmethod
+    def fits_in_memory(self) -> bool:
+        """Whether it is within the limit for reading whole."""
 
     @abstractmethod
     def summarise(self, mask: Any, strokes: Any, units: Any, size: int, preview: bool) -> Any:
@@ -107,11 +112,3 @@ def _from_array(source: Any, channel_axis: int | None) -> Image:
         if not shown.all():
             valid = shown if valid is None else valid & shown
     return Image(pixels=pixels, valid=valid)
-
-
-def has_alpha(pixels: NDArray[Any]) -> bool:
-    if pixels.shape[-1] != 4 or pixels.dtype != np.uint8 or pixels.size == 0:
-        return False
-    last = pixels[..., 3]
-    opaque = np.count_nonzero(last == 255)
-    return bool(opaque and opaque + last.size - np.count_nonzero(last) >= 0.9 * last.size)

@@ -69,3 +69,12 @@ class Image:
             raise InputError(f"the mask has shape {mask.shape}, but the image has {self.shape}")
         inside = np.broadcast_to(mask.astype(bool, copy=False), self.shape)
         return inside if self.valid is None else inside & self.valid
+
+
+def has_alpha(pixels: NDArray[Any]) -> bool:
+    """Say whether the last of four 8-bit channels is mostly opaque or transparent."""
+    if pixels.shape[-1] != 4 or pixels.dtype != np.uint8 or pixels.size == 0:
+        return False
+    last = pixels[..., 3]
+    opaque = np.count_nonzero(last == 255)
+    return bool(opaque and opaque + last.size - np.count_nonzero(last) >= 0.9 * last.size)

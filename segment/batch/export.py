@@ -63,7 +63,8 @@ def export_result(
     file = absolute(file) if file and file.exists() else None
     name = file.name if file else (name or "image").replace("/", "_").replace("\\", "_")
     if isinstance(result.image, LazyImage):
-        refuse_exports(name, [*presentation.exports, *["edited labels"] * (labels is not None)])
+        unmade = [] if result.image.fits_in_memory else presentation.exports
+        refuse_exports(name, [*unmade, *["edited labels"] * (labels is not None)])
     written = None
     if labels is not None and not np.array_equal(labels, result.labels):
         result, written = with_labels(result.image, labels, model), _BY_HAND

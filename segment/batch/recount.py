@@ -16,7 +16,7 @@ from segment.errors import SettingsError
 from segment.model import Model
 from segment.outputs import renamed
 from segment.outputs.measurement import Scale
-from segment.reading import is_large
+from segment.reading import is_past_memory
 from segment.settings import Settings
 
 
@@ -59,7 +59,7 @@ def measure_folder(
             background=background_ids(asked.background or old.background, model, settings),
         )
         for record in folder.records.values() if exports else ():
-            if (image := locate(record.inputs.image, folder)) and is_large(image):
+            if (image := locate(record.inputs.image, folder)) and is_past_memory(image):
                 refuse_exports(record.name, asked.exports)
         outcome = Outcome(folder=path, model=model)
         if deleted := [each for each in folder.records.values() if not folder.has(each.labels)]:

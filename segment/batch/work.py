@@ -155,6 +155,8 @@ def measure_and_draw(
 def measure_large(name: str, counted: "tiles.Counted", model: Model, drafts: Drafts) -> Measurement:
     measurement = measure_counts(name, counted.counts, model, counted.white, counted)
     measurement = with_fit(measurement, model, counted.misfit, counted.patches)
+    if drafts.recipe.exports and counted.job.raster.stored.fits_in_memory:
+        return drafts.draw(measurement, *counted.in_memory())
     return drafts.draw_overlay(measurement, counted.small.pixels, counted.small_labels)
 
 

@@ -47,8 +47,7 @@ class Encoding:
         flat = samples.reshape(-1, samples.shape[-1])
         pixels = flat
         valid = np.ones(len(flat), bool) if self.may_exclude(samples.dtype) else None
-        converts = bool(self.colour != "direct" or self.alphas or self.ignored or self.bits)
-        if converts:
+        if self._converts:
             channels, dtype = self.layout(flat.shape[1], flat.dtype)
             if dtype == flat.dtype and channels <= flat.shape[1]:
                 pixels = flat.reshape(-1)[: len(flat) * channels].reshape(-1, channels)
@@ -58,7 +57,7 @@ class Encoding:
         for band in (slice(start, start + step) for start in range(0, len(flat), step)):
             if valid is not None:
                 valid[band] = self._counts(flat[band])
-            if converts:
+            if self._converts:
                 pixels[band] = self._colours(flat[band])
         shape = samples.shape[:-1]
         return pixels.reshape(*shape, -1), (
@@ -67,6 +66,8 @@ class Encoding:
 
     def layout(self, samples: int, dtype: np.dtype[Any]) -> tuple[int, np.dtype[Any]]:
         """Return the number of channels and the type of the pixels."""
+        if not self._converts:
+            return samples, dtype
         pixel = self._colours(np.zeros((1, samples), dtype))
         return pixel.shape[1], pixel.dtype
 
@@ -74,6 +75,10 @@ class Encoding:
         """Say whether some pixel could fail to count."""
         clear = self.palette is not None and self.palette[:, 3].min() < 255
         return bool(self.alphas or clear or self.nodata is not None or dtype.kind == "f")
+
+    @property
+    def _converts(self) -> bool:
+        return bool(self.colour != "direct" or self.alphas or self.ignored or self.bits)
 
     def _colour_samples(self, samples: NDArray[Any]) -> list[NDArray[Any]]:
         others = self.alphas + self.ignored

@@ -65,6 +65,15 @@ def is_large(path: str | Path) -> bool:
         return False
 
 
+def is_past_memory(path: Path) -> bool:
+    """Say whether a file can be worked on tile by tile, and no other way."""
+    try:
+        with naming(path):
+            return is_large(path) and not open_stored(path).fits_in_memory
+    except InputError:
+        return False
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Turn any failure to read `path` into an InputError that names it."""
@@ -108,7 +117,7 @@ def decode(stored: Stored) -> NDArray[Any]:
 
 
 def _check_size(stored: Stored, way_forward: str) -> None:
-    if stored.exceeds(limits.MOST_PIXELS, limits.MOST_BYTES):
+    if not stored.fits_in_memory:
         size = " x ".join(f"{length:,}" for length in stored.shape[-2::-1])
         raise Unreadable(
             f"{size} pixels is past the limit for reading into memory "
@@ -127,8 +136,7 @@ def header_of(stored: Stored) -> Header:
         size = size and PixelSize(size.x, size.y, size.unit)
         dpi = dpi and (dpi[1], dpi[0])
     profile = usable(stored.profile, channels) if takes_profile(channels, dtype) else None
-    large = bool(stored.levels) and stored.exceeds(limits.LARGE_PIXELS, limits.LARGE_BYTES)
-    return Header((*planes, height, width), channels, dtype, profile, size, dpi, large)
+    return Header((*planes, height, width), channels, dtype, profile, size, dpi, stored.is_large)
 
 
 def upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:

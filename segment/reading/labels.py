@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from segment.reading.encoding import Encoding
 from segment.reading.files import decode, naming, open_stored, upright
 from segment.reading.stored import Stored, Unreadable
+from segment.settings import EXCLUDED
 
 BLACK, WHITE, CLEAR = 0, 0xFFFFFF, 1 << 24
 FEW_COLOURS = 12  # no more than this many cannot be a soft brush's blends
@@ -35,6 +36,8 @@ def read_labels(path: str | Path, *, palette: NDArray[np.uint8] | None = None) -
         samples = decode(stored)
         if stored.encoding.palette is not None:
             ids = _from_indices(samples[..., 0], stored.encoding.palette, palette)
+        elif stored.is_array and not _is_in_palette(samples, palette):
+            ids = plain_ids(np.moveaxis(samples, -1, 0), None)
         else:
             ids = _from_samples(samples, stored.encoding, palette)
         return np.ascontiguousarray(upright(ids[..., np.newaxis], stored.orientation)[..., 0])
@@ -57,6 +60,12 @@ def plain_ids(values: NDArray[Any], nodata: float | None) -> NDArray[Any]:
     if values.dtype.kind == "i" and values.min() < 0:
         raise Unreadable("a mask cannot hold negative numbers; use 0 for the background")
     return values
+
+
+def _is_in_palette(samples: NDArray[Any], palette: NDArray[np.uint8] | None) -> bool:
+    if palette is None or samples.dtype != np.uint8 or _is_grey(samples):
+        return False
+    return bool(_look_up(_codes(samples), palette)[0].all())
 
 
 def _from_indices(
@@ -95,7 +104,7 @@ def _from_samples(
     if pixels.shape[-1] == 3 and palette is not None:
         known, ids = _look_up(_codes(pixels), palette)
         if opaque is not None:
-            known[~opaque], ids[~opaque] = True, 255
+            known[~opaque], ids[~opaque] = True, EXCLUDED
         if known.all():
             return ids
         if not _is_grey(pixels):
@@ -103,10 +112,13 @@ def _from_samples(
                 f"{np.count_nonzero(~known):,} pixels have a colour that belongs to no class; "
                 "paint with the mask's own colours and a hard pencil"
             )
+    if palette is not None:  # one of our masks: no soft edges, and clear is excluded
+        ids = plain_ids(pixels[..., 0], None)
+        return ids if opaque is None else np.where(opaque, ids, np.uint8(EXCLUDED))
     if _is_grey(pixels):
         values = pixels[..., 0] if opaque is None else np.where(opaque, pixels[..., 0], 0)
         if opaque is None or values.any() or pixels.dtype.kind == "f":
-            return _harden(plain_ids(values, encoding.nodata if palette is None else None))
+            return _harden(plain_ids(values, encoding.nodata))
     codes = _codes(pixels)
     return _number_colours(codes if opaque is None else np.where(opaque, codes, CLEAR))
 

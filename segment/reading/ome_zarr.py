@@ -1,18 +1,21 @@
 """OME-Zarr, plain Zarr arrays, and any other array that can be sliced without loading it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.image import PixelSize
+from segment.image import PixelSize, has_alpha
 from segment.reading.calibration import sized
+from segment.reading.encoding import Encoding
 from segment.reading.stored import NEEDS_EXTRA, Stored, Unreadable
 
 MOST_CHANNELS_LAST = 16
+PROBES_ACROSS, PROBE_SIDE = 5, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,26 +74,53 @@ def describe(path: Path) -> Stored:
         raise Unreadable(f"reading Zarr {NEEDS_EXTRA}") from error
 
     node = zarr.open(path.absolute(), mode="r")
-    size = None
     if isinstance(node, zarr.Array):
-        last = node.ndim > 2 and node.shape[-1] <= MOST_CHANNELS_LAST
-        levels = [ArrayWindows(node, ("yxc" if last else "yx").rjust(node.ndim, "z"))]
+        has_channels = node.ndim > 2 and node.shape[-1] <= MOST_CHANNELS_LAST
+        return describe_array(node, -1 if has_channels else None, keep_one_plane=False)
+    group, scales = _find_image(node)
+    axes = [
+        each if isinstance(each, dict) else {"name": each} for each in scales.get("axes", "tczyx")
+    ]
+    letters = "".join(_letter(axis) for axis in axes)
+    levels = [ArrayWindows(group[each["path"]], letters) for each in scales["datasets"]]
+    return replace(_stored(levels), pixel_size=_pixel_size(scales, axes, letters))
+
+
+def describe_array(array: Any, channel_axis: int | None, *, keep_one_plane: bool = True) -> Stored:
+    """Describe a Dask or Zarr array as `as_image` would take its twin in memory."""
+    if array.ndim == 2 or channel_axis is None:
+        axes = list("yx".rjust(array.ndim, "z"))
     else:
-        group, scales = _find_image(node)
-        axes = [
-            each if isinstance(each, dict) else {"name": each}
-            for each in scales.get("axes", "tczyx")
-        ]
-        letters = "".join(_letter(axis) for axis in axes)
-        levels = [ArrayWindows(group[each["path"]], letters) for each in scales["datasets"]]
-        size = _pixel_size(scales, axes, letters)
-    return Stored(
-        shape=levels[0].shape,
-        dtype=np.dtype(levels[0].array.dtype).newbyteorder("="),
-        decode=levels[0].read_all,
-        pixel_size=size,
-        levels=tuple(levels),
-    )
+        axes = list("yx".rjust(array.ndim - 1, "z"))
+        axes.insert(channel_axis % max(array.ndim, 1), "c")
+    windows = ArrayWindows(array, "".join(axes), is_stack=keep_one_plane and "z" in axes)
+    stored = _stored([windows])
+    if (stored.shape[-1], stored.dtype) == (4, np.uint8) and has_alpha(_probe(windows)):
+        return replace(stored, encoding=Encoding(alphas=(3,)))
+    return stored
+
+
+def _stored(levels: list[ArrayWindows]) -> Stored:
+    full, array = levels[0], levels[0].array
+    if array.ndim < 2 or 0 in array.shape or array.dtype.kind not in "buif":
+        raise Unreadable(
+            f"an image has two or more axes of real numbers, not {array.shape} of {array.dtype}"
+        )
+    dtype = array.dtype.newbyteorder("=")
+    return Stored(shape=full.shape, dtype=dtype, decode=full.read_all, levels=tuple(levels))
+
+
+def _probe(windows: ArrayWindows) -> NDArray[Any]:
+    """Return pixels from all over the middle plane."""
+    *planes, height, width, samples = windows.shape
+
+    def spans(length: int) -> list[slice]:
+        starts = np.linspace(0, max(length - PROBE_SIDE, 0), PROBES_ACROSS, dtype=int)
+        return [slice(start, start + PROBE_SIDE) for start in np.unique(starts).tolist()]
+
+    boxes = product(spans(height), spans(width))
+    probes = [windows.read(math.prod(planes) // 2, *box) for box in boxes]
+    return np.concatenate([probe.reshape(-1, samples) for probe in probes])
 
 
 def _letter(axis: dict[str, str]) -> str:

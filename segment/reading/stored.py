@@ -63,6 +63,8 @@ class Stored:
         The shape of what `decode` returns, with alpha and before any turning.
     orientation : int
         As in EXIF, 1 to 8.
+    is_array : bool
+        Whether a script saved it as (samples, height, width), which in a mask means planes.
     levels : tuple of Windows
         The image and its reduced copies, if the format can be read in parts.
     """
@@ -77,9 +79,18 @@ class Stored:
     dpi: tuple[float, float] | None = None
     geotags: tuple[Any, ...] = ()
     lossy: bool = False
+    is_array: bool = False
     levels: tuple[Windows, ...] = ()
 
-    def exceeds(self, pixels: int, size: int) -> bool:
-        """Say whether the decoded image has more than `pixels` pixels or `size` bytes."""
+    @property
+    def is_large(self) -> bool:
+        """Whether it can be read in parts, and is better so."""
+        return bool(self.levels) and self._exceeds(LARGE_PIXELS, LARGE_BYTES)
+
+    @property
+    def fits_in_memory(self) -> bool:
+        return not self._exceeds(MOST_PIXELS, MOST_BYTES)
+
+    def _exceeds(self, pixels: int, size: int) -> bool:
         count = math.prod(self.shape[:-1])
         return count > pixels or count * self.shape[-1] * self.dtype.itemsize > size

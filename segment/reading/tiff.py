@@ -66,6 +66,7 @@ def _describe(path: Path, file: TiffFile) -> Stored:
         dpi=calibration.dpi(page),
         geotags=calibration.geotags(page),
         lossy=page.compression in JPEG,
+        is_array=images[0].kind == "shaped" and images[0].axes == "SYX",
         levels=levels,
     )
 

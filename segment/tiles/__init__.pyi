@@ -1,6 +1,5 @@
 from .cluster import connect as connect
 from .files import count_large as count_large
-from .files import is_large as is_large
 from .files import label_large as label_large
 from .files import settle_large as settle_large
 from .files import summarise_large as summarise_large

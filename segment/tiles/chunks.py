@@ -98,6 +98,7 @@ def _label_chunk(
 
 def with_alpha(colours: Any, valid: Any) -> Any:
     """Return `colours` with one more channel, which is opaque where `valid` is true."""
+    colours = colours * np.uint8(255) if colours.dtype == bool else colours
     opaque = np.iinfo(colours.dtype).max if colours.dtype.kind in "ui" else 1
     alpha = da.asarray(valid)[..., np.newaxis].astype(colours.dtype) * opaque
     return da.concatenate([da.asarray(colours), alpha.astype(colours.dtype)], axis=-1)

@@ -6,8 +6,6 @@ from pathlib import Path
 from segment.cloud import SAMPLE_SIZE, Cloud
 from segment.model import Model
 from segment.model.units import Units
-from segment.outputs.palette import PALETTE
-from segment.reading import is_large as is_large
 from segment.tiles.labelling import Counted, plan, run
 from segment.tiles.rasters import Ids, open_raster
 from segment.tiles.running import Runner, Tick
@@ -70,5 +68,5 @@ def count_large(
 ) -> Counted:
     """Count a large file's labels again, as they now are in `labels_path`."""
     raster, runner = open_raster(path), Runner(executor, tick)
-    labels = Ids(labels_path.absolute(), PALETTE.tobytes()).fitting(raster.shape, "edited mask")
+    labels = Ids(labels_path.absolute(), is_result=True).fitting(raster.shape, "edited mask")
     return run(plan(raster, model, runner, Ids.over(mask, raster.shape), labels), runner)

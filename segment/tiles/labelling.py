@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +14,13 @@ from numpy.typing import NDArray
 from segment.errors import SettingsError
 from segment.image import Image, PixelSize
 from segment.model import Model, Result
-from segment.model.patches import Patch
+from segment.model.patches import Patch, find_patches
 from segment.outputs.counts import Count, add_counts, count
 from segment.outputs.overlay import OVERLAY_SIDE
 from segment.reading import to_profile
+from segment.settings import EXCLUDED, TRIMMED
 from segment.tiles import pyramid
-from segment.tiles.blocks import Block, tasks
+from segment.tiles.blocks import Block, planes_of, tasks
 from segment.tiles.pyramid import Cutter, Tiles
 from segment.tiles.rasters import Ids, Raster
 from segment.tiles.running import Runner
@@ -38,7 +40,9 @@ class Counted:
     path : Path or None
         The mask, if one was written.
     small, small_labels : Image, ndarray
-        Every nth pixel of the middle plane, from which `misfit` and `patches` are estimated.
+        Every nth pixel of the middle plane.
+    misfit, patches
+        As in `Result`, but estimated from every nth pixel of each plane.
     """
 
     path: Path | None
@@ -51,14 +55,41 @@ class Counted:
     small_labels: Labels
     misfit: float
     patches: tuple[Patch, ...]
+    job: "Job" = field(repr=False)
+
+    def in_memory(self) -> tuple[Result, NDArray[Any] | None]:
+        """Read the whole image with the labels that were counted, and the mask's values."""
+        job = self.job
+        image = to_profile(job.raster.read_whole(), job.model.units.profile)
+        ids = job.labels or Ids(self.path, is_result=True)
+        labels = ids.read_whole().reshape(self.shape)
+        result = Result(labels=labels, model=job.model, image=image, white=job.white)
+        return result, job.mask.read_whole() if job.mask else None
+
+
+class _View(NamedTuple):
+    """Pixels with their labels, and with the labels as they were before any filling."""
+
+    pixels: NDArray[Any]
+    labels: Labels
+    unfilled: Labels
+
+    def at(self, place: tuple[slice, slice]) -> "_View":
+        return _View(*(each[place] for each in self))
 
 
 class _Part(NamedTuple):
-    """What one task finds. Each glimpse is a place in the small picture, its pixels and labels."""
+    """What one task finds.
+
+    The middle plane is put together from `glimpse`s, so its patches are not looked for here.
+    """
 
     counts: list[Count]
     tiles: Tiles
-    glimpses: list[tuple[tuple[slice, slice], NDArray[np.generic], Labels]]
+    glimpse: _View | None
+    patches: list[Patch]
+    distance: float  # the root of the misfit, which averages over pixels
+    counted: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,61 +111,69 @@ class Job:
         """The distance between the pixels of the small picture."""
         return math.ceil(max(self.raster.shape[-2:]) / OVERLAY_SIDE)
 
+    @property
+    def middle(self) -> int:
+        """The plane that the small picture shows."""
+        return math.prod(self.raster.shape[:-2]) // 2
+
     def label(self, block: Block) -> Labels:
         """Return the labels that the whole image has in `block`."""
-        return np.concatenate([labels for _, _, labels, _ in self._bands(block)])
+        return np.concatenate([view.labels for _, view, _ in self._bands(block)])
 
-    def count(self, task: Block) -> _Part:
-        return self._run(task, encoded=False)
-
-    def count_and_encode(self, task: Block) -> _Part:
-        return self._run(task, encoded=True)
-
-    def _run(self, task: Block, *, encoded: bool) -> _Part:
-        part = _Part([], {}, [])
-        counts, cutter = [], Cutter(task)
-        for band, pixels, labels, regions in self._bands(task):
-            counts.append(count(pixels, labels, regions, band.plane))
-            if band.plane == math.prod(self.raster.shape[:-2]) // 2:
-                part.glimpses.append(self._glimpse(band, pixels, labels))
+    def count(self, task: Block, *, encoded: bool) -> _Part:
+        counts, glimpses, cutter, step = [], [], Cutter(task), self.step
+        tiles: Tiles = {}
+        for band, view, regions in self._bands(task):
+            counts.append(count(view.pixels, view.labels, regions, band.plane))
+            chosen = view.at(np.s_[-band.top % step :: step, -band.left % step :: step])
+            glimpses.append([each.copy() for each in chosen])
             if encoded:
-                part.tiles.update(cutter.add(band, labels))
-        return part._replace(counts=add_counts(counts))
+                tiles |= cutter.add(band, view.labels)
+        glimpse = _View(*map(np.concatenate, zip(*glimpses, strict=True)))
+        image = Image(pixels=glimpse.pixels)
+        misfit = Result(
+            labels=glimpse.labels, model=self.model, image=image, white=self.white
+        ).misfit
+        is_shown = task.plane == self.middle
+        return _Part(
+            add_counts(counts),
+            tiles,
+            glimpse if is_shown else None,
+            [] if is_shown else self.patches(task, glimpse),
+            math.sqrt(misfit),
+            int(np.count_nonzero(glimpse.labels != EXCLUDED)),
+        )
 
-    def _bands(
-        self, task: Block
-    ) -> Iterator[tuple[Block, NDArray[np.generic], Labels, NDArray[np.integer] | None]]:
-        """Yield each band of a task with its pixels, its labels and the mask's values."""
+    def patches(self, block: Block, glimpse: _View) -> list[Patch]:
+        """Return the patches in every nth pixel of `block`, at the scale of the whole."""
+        if not self.model.trimming or not glimpse.labels.size:
+            return []
+        step = self.step
+        return [
+            Patch(size * step**2, colour, block.plane, block.top + y * step, block.left + x * step)
+            for size, colour, _, y, x in find_patches(
+                Image(pixels=glimpse.pixels), glimpse.unfilled, self.white
+            )
+        ]
+
+    def _bands(self, task: Block) -> Iterator[tuple[Block, _View, NDArray[np.integer] | None]]:
+        """Yield each band of a task with what is in it, and the mask's values."""
         bands = list(task.bands(self.halo))
         outers = [band.grown(self.halo, self.raster.shape) for band in bands]
         for band, outer, image in zip(bands, outers, self.raster.read_bands(outers), strict=True):
             image = to_profile(image, self.model.units.profile)
             regions = self.mask.read(outer) if self.mask else None
             if self.labels:
-                labels = self.labels.read(outer)
+                labels = unfilled = self.labels.read(outer)
             else:
-                labels = self.model.predict_conformed(
-                    image, self.white, image.within(regions)
-                ).labels
+                result = self.model.predict_conformed(image, self.white, image.within(regions))
+                labels = unfilled = result.labels
+                if result.filled is not None:
+                    unfilled = labels.copy()
+                    unfilled.reshape(-1)[result.filled] = TRIMMED
             inner = band.inside(outer)
-            yield (
-                band,
-                image.pixels[inner],
-                labels[inner],
-                None if regions is None else regions[inner],
-            )
-
-    def _glimpse(
-        self, band: Block, pixels: NDArray[np.generic], labels: Labels
-    ) -> tuple[tuple[slice, slice], NDArray[np.generic], Labels]:
-        step = self.step
-        top, bottom, left, right = (math.ceil(edge / step) for edge in band[1:])
-        chosen = np.s_[-band.top % step :: step, -band.left % step :: step]
-        return (
-            (slice(top, bottom), slice(left, right)),
-            pixels[chosen].copy(),
-            labels[chosen].copy(),
-        )
+            view = _View(image.pixels, labels, unfilled).at(inner)
+            yield band, view, None if regions is None else regions[inner]
 
 
 def plan(
@@ -154,33 +193,34 @@ def run(job: Job, runner: Runner, path: Path | None = None) -> Counted:
     raster, step = job.raster, job.step
     shape, header = raster.shape, raster.header
     small_shape = tuple(math.ceil(side / step) for side in shape[-2:])
-    small = raster.converter(np.zeros((*small_shape, raster.stored.shape[-1]), raster.stored.dtype))
-    small = Image(pixels=small.pixels, profile=job.model.units.profile)
-    small_labels = np.empty(small_shape, np.uint8)
-    counts = {}
+    blank = raster.converter(np.zeros((*small_shape, raster.stored.shape[-1]), raster.stored.dtype))
+    small = _View(blank.pixels, *np.empty((2, *small_shape), np.uint8))
     blocks = tasks(shape, raster.grain)
+    found = {}
     mask = pyramid.writing(path, shape, header.pixel_size, raster.stored.geotags) if path else None
     with mask or nullcontext() as spool:
-        for index, part in runner.unordered(job.count_and_encode if path else job.count, blocks):
-            counts[index] = part.counts
-            for place, pixels, labels in part.glimpses:
-                small.pixels[place], small_labels[place] = pixels, labels
+        for index, part in runner.unordered(partial(job.count, encoded=bool(path)), blocks):
+            if part.glimpse:
+                top, bottom, left, right = (math.ceil(edge / step) for edge in blocks[index][1:])
+                for whole, piece in zip(small, part.glimpse, strict=True):
+                    whole[top:bottom, left:right] = piece
             if spool:
                 spool.add(part.tiles)
-    seen = Result(labels=small_labels, model=job.model, image=small, white=job.white)
-    middle = math.prod(shape[:-2]) // 2
+            found[index] = part._replace(tiles={}, glimpse=None)
+    parts = [found[index] for index in range(len(blocks))]
+    patches = job.patches(planes_of(shape)[job.middle], small)
+    patches += [patch for part in parts for patch in part.patches]
+    counted = max(sum(part.counted for part in parts), 1)
     return Counted(
         path=path,
-        counts=add_counts([counts[index] for index in range(len(blocks))]),
+        counts=add_counts(part.counts for part in parts),
         shape=shape,
         white=job.white,
         pixel_size=header.pixel_size,
         dpi=header.dpi,
-        small=small,
-        small_labels=small_labels,
-        misfit=seen.misfit,
-        patches=tuple(
-            Patch(each.pixels * step**2, each.colour, middle, each.y * step, each.x * step)
-            for each in seen.patches
-        ),
+        small=Image(pixels=small.pixels, profile=job.model.units.profile),
+        small_labels=small.labels,
+        misfit=(sum(part.distance * part.counted for part in parts) / counted) ** 2,
+        patches=tuple(sorted(patches, reverse=True)),
+        job=job,
     )

@@ -6,26 +6,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from segment.arrays import LazyImage, as_image, has_alpha
-from segment.cloud import Cloud, spread
+from segment.arrays import LazyImage, as_image
+from segment.cloud import Cloud
 from segment.errors import InputError, SettingsError
 from segment.image import Image
 from segment.model import Model, Result
 from segment.model.patches import Patch
 from segment.model.units import Units
 from segment.reading.encoding import Encoding
-from segment.reading.ome_zarr import ArrayWindows
-from segment.reading.stored import Stored
+from segment.reading.ome_zarr import describe_array
+from segment.reading.stored import Unreadable
 from segment.tiles import chunks
-from segment.tiles.blocks import grid
 from segment.tiles.labelling import Counted, Job, plan, run
 from segment.tiles.rasters import Ids, Raster, open_raster
 from segment.tiles.running import Runner, Tick
 from segment.tiles.sampling import settle, summarise_raster
-
-ALPHA_PROBES = 16
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,6 +28,10 @@ class TiledImage(LazyImage):
     """An image whose `pixels` and `valid` are Dask arrays."""
 
     raster: Raster = field(repr=False)
+
+    @property
+    def fits_in_memory(self) -> bool:
+        return self.raster.stored.fits_in_memory
 
     def summarise(
         self, mask: Any, strokes: Any, units: Units | None, size: int, preview: bool
@@ -96,39 +95,14 @@ def as_lazy(source: Any, channel_axis: int | None = -1) -> TiledImage:
     else:
         raster = _raster_of_array(source, channel_axis)
     pixels, valid = chunks.pixels(raster)
-    header = raster.header
-    return TiledImage(
-        pixels=pixels,
-        valid=valid,
-        pixel_size=header.pixel_size,
-        dpi=header.dpi,
-        profile=header.profile,
-        geotags=raster.stored.geotags,
-        path=raster.path,
-        raster=raster,
-    )
+    return TiledImage(pixels=pixels, valid=valid, raster=raster, **raster.metadata)
 
 
 def _raster_of_array(array: Any, channel_axis: int | None) -> Raster:
-    if array.ndim < 2 or 0 in array.shape or array.dtype.kind not in "buif":
-        raise InputError(
-            f"an image has two or more axes of real numbers, not {array.shape} of {array.dtype}"
-        )
-    if array.ndim == 2 or channel_axis is None:
-        axes = list("yx".rjust(array.ndim, "z"))
-    else:
-        axes = list("yx".rjust(array.ndim - 1, "z"))
-        axes.insert(channel_axis % array.ndim, "c")
-    windows = ArrayWindows(array, "".join(axes), is_stack="z" in axes)
-    dtype = array.dtype.newbyteorder("=")
-    stored = Stored(shape=windows.shape, dtype=dtype, decode=windows.read_all, levels=(windows,))
-    raster = Raster(stored)
-    if (windows.shape[-1], dtype) == (4, np.uint8):
-        blocks = grid(raster.shape, 256, 256)
-        probes = [raster.samples(blocks[index]) for index in spread(len(blocks), ALPHA_PROBES)]
-        if has_alpha(np.concatenate([probe.reshape(-1, 4) for probe in probes])):
-            return Raster(replace(stored, encoding=Encoding(alphas=(3,))))
-    return raster
+    try:
+        return Raster(describe_array(array, channel_axis))
+    except Unreadable as error:
+        raise InputError(str(error)) from error
 
 
 def _raster_of_image(image: Image) -> Raster:

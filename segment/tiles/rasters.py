@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 from segment.arrays import as_image
 from segment.errors import InputError
 from segment.image import Image
+from segment.outputs.palette import PALETTE
 from segment.reading import Header, read_labels
-from segment.reading import stored as limits
 from segment.reading.encoding import Encoding
-from segment.reading.files import header_of, naming, open_stored
+from segment.reading.files import decode, header_of, naming, open_stored
 from segment.reading.labels import check_lossless, plain_ids
 from segment.reading.stored import Stored
-from segment.tiles.blocks import Block, round_up
+from segment.settings import EXCLUDED
+from segment.tiles.blocks import Block, planes_of, round_up
 
 Opened = TypeVar("Opened")
 _opening = threading.RLock()
@@ -62,8 +63,20 @@ class Raster:
     def grain(self) -> tuple[int, int]:
         return self.stored.levels[self.level].grain
 
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """What an `Image` of it holds besides pixels."""
+        header = self.header
+        place = {"pixel_size": header.pixel_size, "geotags": self.stored.geotags}
+        return place | {"dpi": header.dpi, "profile": header.profile, "path": self.path}
+
     def read(self, block: Block) -> Image:
         return self.converter(self.samples(block))
+
+    def read_whole(self) -> Image:
+        """Read the full-size level."""
+        with self._naming():
+            return replace(self.converter(decode(self.stored)), **self.metadata)
 
     def read_bands(self, bands: Iterable[Block]) -> Iterator[Image]:
         """Read overlapping bands from top to bottom, decoding each stored tile only once."""
@@ -105,11 +118,11 @@ def open_raster(path: Path, level: int = 0) -> Raster:
 class Ids:
     """A mask, strokes or labels: a file, or an array of any kind.
 
-    With `palette`, the file is one of our results, perhaps edited.
+    If it `is_result`, the file is one of our masks, perhaps edited.
     """
 
     source: Any
-    palette: bytes | None = None
+    is_result: bool = False
 
     @classmethod
     def over(cls, source: Any, shape: tuple[int, ...], what: str = "mask") -> "Ids | None":
@@ -132,33 +145,43 @@ class Ids:
         return tuple(self._opened().shape)
 
     def read(self, block: Block) -> NDArray[Any]:
+        ids = self._read(block)
+        if not self.is_result or ids.dtype == np.uint8:
+            return ids
+        if ids.max() > EXCLUDED:
+            raise InputError(f"its labels must lie from 0 to {EXCLUDED}, but reach {ids.max()}")
+        return ids.astype(np.uint8)
+
+    def read_whole(self) -> NDArray[Any]:
+        return np.stack([self.read(plane) for plane in planes_of(self.shape)]).reshape(self.shape)
+
+    def _read(self, block: Block) -> NDArray[Any]:
         opened = self._opened()
         if len(opened.shape) == 2:
             block = block._replace(plane=0)
         if not isinstance(opened, Raster):
             return np.asarray(opened[(block.plane, block.rows, block.columns)[-opened.ndim :]])
         encoding = opened.stored.encoding
-        nodata = encoding.nodata if encoding.palette is None and not self.palette else None
+        nodata = encoding.nodata if encoding.palette is None and not self.is_result else None
         with naming(self.source):
             return plain_ids(opened.samples(block)[..., 0], nodata)
 
     def _opened(self) -> Any:
         if isinstance(self.source, Path):
-            return _once(_open_ids, self.source, self.palette)
+            return _once(_open_ids, self.source, self.is_result)
         return self.source
 
 
-def _open_ids(path: Path, palette: bytes | None) -> Raster | NDArray[Any]:
+def _open_ids(path: Path, is_result: bool) -> Raster | NDArray[Any]:
     """Open in parts what a program wrote; what an editor may have saved needs a look at it all."""
     with naming(path):
         stored = open_stored(path)
         check_lossless(stored)
     if stored.levels and stored.shape[-1] == 1:
         tiled = stored.levels[0].grain[1] != stored.shape[-2]
-        if tiled or stored.exceeds(limits.MOST_PIXELS, limits.MOST_BYTES):
+        if tiled or not stored.fits_in_memory:
             return Raster(stored, path)
-    colours = np.frombuffer(palette, np.uint8).reshape(-1, 3) if palette else None
-    return read_labels(path, palette=colours)
+    return read_labels(path, palette=PALETTE if is_result else None)
 
 
 def _describe(path: Path) -> Stored:

@@ -16,7 +16,7 @@ from segment.image import Image
 from segment.model import Model
 from segment.model.units import Units, units_of
 from segment.reading import to_profile
-from segment.tiles.blocks import Block, grid, planes_of, round_up, tasks
+from segment.tiles.blocks import Block, grid, round_up, tasks
 from segment.tiles.rasters import Ids, Raster
 from segment.tiles.running import Runner
 
@@ -48,9 +48,9 @@ def summarise_raster(
     """Do as `pipeline.summarise` does, without reading the whole image."""
     if is_small(raster):
         return pipeline.summarise(
-            read_whole(raster),
-            mask=mask and read_ids(mask),
-            strokes=strokes and read_ids(strokes),
+            raster.read_whole(),
+            mask=mask and mask.read_whole(),
+            strokes=strokes and strokes.read_whole(),
             units=units,
             size=size,
             preview=preview,
@@ -82,28 +82,19 @@ def settle(model: Model, cloud: Cloud, raster: Raster, mask: Ids | None) -> Mode
     """Give a small image's model the exact cut-off that it would have from any other format."""
     if model.trimming is None or not is_small(raster):
         return model
-    whole = read_whole(raster)
-    return pipeline.label_fitted(model, cloud, whole, mask=mask and read_ids(mask)).model
+    whole = raster.read_whole()
+    return pipeline.label_fitted(model, cloud, whole, mask=mask and mask.read_whole()).model
 
 
 def is_small(raster: Raster) -> bool:
     return math.prod(raster.shape) * max(raster.header.channels, 4) <= 4 * SMALL_PIXELS
 
 
-def read_whole(raster: Raster) -> Image:
-    planes = [raster.samples(plane) for plane in planes_of(raster.shape)]
-    return raster.converter(np.stack(planes).reshape(*raster.shape, -1))
-
-
-def read_ids(ids: Ids) -> NDArray[Any]:
-    return np.stack([ids.read(plane) for plane in planes_of(ids.shape)]).reshape(ids.shape)
-
-
 def own_units(raster: Raster, runner: Runner) -> Units:
     """Return the units of the whole image, since one dark tile says little of its range."""
     header = raster.header
     if is_small(raster):
-        return units_of(read_whole(raster))
+        return units_of(raster.read_whole())
     pixels = [np.zeros((1, header.channels), header.dtype)]
     if header.dtype != np.uint8:
         pixels += [glance.pixels for glance in _survey(raster, None, runner)[0].values()]

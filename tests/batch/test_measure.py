@@ -95,8 +95,9 @@ def test_a_lazy_result_is_exported_tile_by_tile(tmp_path):
     array = pytest.importorskip("dask.array")
     result = segment.segment_image(array.from_array(leaf()[0]), dims=(0, 0, 0))
     with pytest.raises(segment.SettingsError, match="tile by tile"):
-        segment.export_result(result, tmp_path / "out", exports=["rois"])
-    segment.export_result(result, tmp_path / "out")
+        segment.export_result(result, tmp_path / "out", labels=leaf()[1])
+    segment.export_result(result, tmp_path / "out", exports=["rois"])
+    assert (tmp_path / "out/image_rois.zip").exists()
     assert (segment.read_labels(tmp_path / "out/image_labels.tif") == leaf()[1]).all()
     assert pixels(tmp_path / "out", "image", 1) == 100
 

@@ -122,3 +122,29 @@ def test_what_is_no_mask_is_refused(saved):
     ]:
         with pytest.raises(InputError, match=f"^{path.name}: .*{cause}"):
             read_labels(path)
+
+
+@pytest.mark.parametrize("palette", [None, PALETTE])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("planes", [3, 4])
+def test_a_short_stack_saved_as_planar_colour_keeps_its_planes(tmp_path, planes, dtype, palette):
+    for ids in (np.stack([np.roll(IDS, 9 * n) for n in range(planes)]), np.stack([IDS] * planes)):
+        options = {"photometric": "rgb", "planarconfig": "separate"}  # tifffile's own guess
+        tifffile.imwrite(tmp_path / "a.tif", ids.astype(dtype), **options)
+        assert np.array_equal(read_labels(tmp_path / "a.tif", palette=palette), ids)
+
+
+def test_planar_colours_are_still_colours(tmp_path):
+    options = {"photometric": "rgb", "planarconfig": "separate"}
+    tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(PALETTE[IDS], 2, 0), **options)
+    assert np.array_equal(read_labels(tmp_path / "a.tif", palette=PALETTE), IDS)
+    tifffile.imwrite(tmp_path / "b.tif", np.moveaxis(PAINT[IDS], 2, 0), metadata=None, **options)
+    assert np.array_equal(read_labels(tmp_path / "b.tif"), IDS)
+
+
+def test_our_speckled_mask_saved_as_grey_keeps_its_ids(saved):
+    ids = np.random.default_rng(0).integers(1, 15, IDS.shape, np.uint8)
+    ids[:5] = 255
+    assert np.array_equal(read_labels(saved(ids), palette=PALETTE), ids)
+    cleared = np.dstack([ids % 255, (ids < 255) * np.uint8(255)])
+    assert np.array_equal(read_labels(saved(cleared), palette=PALETTE), ids)

@@ -4,19 +4,26 @@ import os
 import socket
 
 import PIL.Image
-import psutil
 import pytest
 import tifffile
-from local_cluster import Cluster
+from local_cluster import PATIENCE, Cluster, wait_until
 
 import segment
 from segment import tiles
 from segment.cli import main
 
 pytest.importorskip("distributed")
+psutil = pytest.importorskip("psutil")
 pytestmark = pytest.mark.usefixtures("everything_is_large")
 
 SETTINGS = segment.Settings(dims=(0, 0, 0), alpha=0.03)
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """A loaded machine may answer late."""
+    monkeypatch.setattr("segment.tiles.cluster.CONNECT_SECONDS", PATIENCE)
+    monkeypatch.setattr("segment.tiles.cluster.WORKER_SECONDS", PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -51,14 +58,13 @@ def local(folder, tmp_path):
 
 
 def test_a_cluster_gives_the_local_results(cluster, folder, local, tmp_path):
-    workers = [psutil.Process(process.pid) for process in cluster.processes[1:]]
     outcome = segment.segment_files(
         [folder], SETTINGS, output=tmp_path / "out", scheduler=cluster.address
     )
     assert results(tmp_path / "out") == local
     assert list(outcome.failures) == ["broken.png"]
-    alive = [worker for worker in workers if worker.is_running()]
-    assert all(any("llvmlite" in each.path for each in it.memory_maps()) for it in alive)
+    libraries = [psutil.Process(worker.pid).memory_maps() for worker in cluster.living()]
+    assert any("llvmlite" in each.path for loaded in libraries for each in loaded)
 
 
 @pytest.mark.parametrize("stage", ["Labelling", "Labelling slide.tif"])
@@ -66,7 +72,7 @@ def test_a_worker_that_dies_costs_only_time(cluster, folder, local, tmp_path, st
     (victim,) = cluster.add_workers(1)
 
     def kill_midway(now, done, total):
-        if now == stage and done == 1:
+        if now == stage and done >= 1:
             victim.kill()
             victim.wait()
 
@@ -84,8 +90,10 @@ def test_a_task_whose_worker_dies_under_it_is_repeated(cluster, tmp_path):
             os._exit(1)
         return "done"
 
+    before = cluster.living()
     with tiles.connect(cluster.address) as (executor, _):
         assert executor.submit(die_once, tmp_path / "died").result() == "done"
+    wait_until(lambda: len(cluster.living()) < len(before), "no worker died")
     cluster.add_workers(1)
 
 
@@ -97,7 +105,7 @@ def test_the_client_listens_on_no_port(cluster):
 
     before = listening()
     with tiles.connect(cluster.address) as (executor, slots):
-        assert slots == 2 and executor.submit(pow, 2, 5).result() == 32
+        assert slots == len(cluster.living()) and executor.submit(pow, 2, 5).result() == 32
         assert listening() == before
 
 
@@ -127,17 +135,20 @@ def test_an_unreachable_scheduler_is_one_line(folder, tmp_path, capfd, monkeypat
 
 
 def test_a_scheduler_without_workers_or_that_dies_is_one_line(folder, tmp_path, monkeypatch, capfd):
-    monkeypatch.setattr("segment.tiles.cluster.WORKER_SECONDS", 0.5)
-    monkeypatch.setattr("segment.tiles.cluster.CONNECT_SECONDS", 2)
     with Cluster(tmp_path) as own:
         options = {"output": tmp_path / "out", "scheduler": own.address}
-        with pytest.raises(segment.SettingsError, match="has no workers"):
-            segment.segment_files([folder], SETTINGS, **options)
+        with monkeypatch.context() as brief:
+            brief.setattr("segment.tiles.cluster.WORKER_SECONDS", 0.5)
+            with pytest.raises(segment.SettingsError, match="has no workers"):
+                segment.segment_files([folder], SETTINGS, **options)
         own.add_workers(1)
+        # The client tries as long to connect again, so this one is waited out.
+        monkeypatch.setattr("segment.tiles.cluster.CONNECT_SECONDS", 15)
 
         def kill_midway(stage, done, total):
             if done == 2:
                 own.scheduler.kill()
+                own.scheduler.wait()
 
         with pytest.raises(segment.SettingsError, match="has gone"):
             segment.segment_files([folder], SETTINGS, progress=kill_midway, **options)

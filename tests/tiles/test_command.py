@@ -25,9 +25,6 @@ def test_a_slide_gets_the_usual_results(slide, slide_file, tmp_path):
     (mask,), (overlay,) = tmp_path.glob("*_labels.tif"), tmp_path.glob("*_overlay.jpg")
     expected = segment.load_model(tmp_path / "model.json").predict(slide).labels
     assert np.array_equal(tifffile.imread(mask), expected)
-    assert np.array_equal(
-        segment.segment_image(slide_file, dims=(0, 0, 0), alpha=0.03).labels, expected
-    )
     table = pd.read_csv(tmp_path / "classes.csv").sort_values("label")
     assert table["pixels"].tolist() == np.bincount(expected.ravel()).tolist()
     assert np.allclose(table["area"], table["pixels"] * 0.125)
@@ -39,6 +36,13 @@ def test_a_slide_gets_the_usual_results(slide, slide_file, tmp_path):
     assert run("measure", tmp_path) == 0
     table = pd.read_csv(tmp_path / "classes.csv").sort_values("label")
     assert table["pixels"].tolist() == np.bincount(expected.ravel()).tolist()
+
+
+def test_python_gives_the_labels_of_the_command(slide_file, tmp_path):
+    pytest.importorskip("dask.array")
+    assert run(slide_file, "-o", tmp_path, *FLAGS) == 0
+    labels = segment.segment_image(slide_file, dims=(0, 0, 0), alpha=0.03).labels
+    assert np.array_equal(labels, tifffile.imread(next(tmp_path.glob("*_labels.tif"))))
 
 
 @pytest.mark.parametrize("how", [[], ["--per-image"]])
@@ -62,7 +66,41 @@ def test_a_small_zarr_gives_the_labels_of_a_png(slide, tmp_path):
     assert np.array_equal(labels, segment.read_labels(tmp_path / "b_segmented/b_labels.png"))
 
 
-def test_an_export_is_refused_before_the_work(slide_file, tmp_path, capsys):
+def test_exports_are_those_of_the_image_in_memory(slide, model, tmp_path, monkeypatch):
+    path, wells = tmp_path / "a.ome.tif", tmp_path / "wells.png"
+    tifffile.imwrite(path, slide[:500], tile=(256, 256), metadata={"PhysicalSizeX": 0.25})
+    PIL.Image.fromarray(np.tri(500, 2230, 900, np.uint8) * np.uint8(2)).save(wells)
+    model.save(tmp_path / "model.json")
+    common = [path, "--model", tmp_path / "model.json", "--mask", wells]
+    exports = ["--export", "objects,masks,cutouts"]
+    assert segment.is_large(path)
+    assert run(*common, "-o", tmp_path / "tiled", *exports) == 0
+    assert run(*common, "-o", tmp_path / "later") == 0
+    assert run("measure", tmp_path / "later", *exports) == 0
+    monkeypatch.setattr("segment.reading.stored.LARGE_PIXELS", 10**9)
+    assert run(*common, "-o", tmp_path / "whole", *exports) == 0
+    expected = [*(tmp_path / "whole").glob("*_class*"), *(tmp_path / "whole").glob("*_objects.csv")]
+    assert len(expected) == 7
+    for file in expected:
+        for folder in ("tiled", "later"):
+            assert (tmp_path / folder / file.name).read_bytes() == file.read_bytes()
+
+
+def test_a_file_past_memory_joins_a_folder_without_its_exports(slide, tmp_path, monkeypatch):
+    monkeypatch.setattr("segment.reading.stored.MOST_PIXELS", 1_000_000)
+    folder, settings = tmp_path / "in", segment.Settings(dims=(0, 0, 0))
+    folder.mkdir()
+    PIL.Image.fromarray(slide[:500, :600]).save(folder / "small.png")
+    segment.segment_files([folder], settings, exports=["masks"])
+    tifffile.imwrite(folder / "huge.tif", slide[:500])
+    outcome = segment.segment_files([folder], settings)
+    assert outcome.labelled == 1 and "too large for the folder's exports: huge.tif" in outcome.notes
+
+
+def test_an_export_past_memory_is_refused_before_the_work(
+    slide_file, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr("segment.reading.stored.MOST_PIXELS", 1_000_000)
     assert run(slide_file, "-o", tmp_path / "out", "--export", "objects") == 2
     assert "tile by tile" in capsys.readouterr().err and not (tmp_path / "out").exists()
 

@@ -194,3 +194,33 @@ def test_an_interrupted_run_leaves_no_mask(slide_file, model, tmp_path):
 def test_a_clean_up_that_looks_too_far_is_refused(slide_file, model, tmp_path):
     with pytest.raises(segment.SettingsError, match="min-size"):
         label(slide_file, model.with_cleanup(min_size=50_000), tmp_path)
+
+
+def test_an_edited_id_past_255_does_not_wrap_round(slide, slide_file, model, tmp_path):
+    labels = np.ones(slide.shape[:2], np.uint16)
+    labels[2090:] = 258
+    tifffile.imwrite(tmp_path / "labels.tif", labels, tile=(256, 256))
+    with pytest.raises(segment.InputError, match="reach 258"):
+        tiles.count_large(slide_file, tmp_path / "labels.tif", model)
+
+
+@pytest.mark.parametrize("fill", [False, True])
+@pytest.mark.parametrize("plane", [0, 1])
+def test_a_patch_is_reported_in_any_plane_filled_or_not(slide, model, tmp_path, plane, fill):
+    stack = np.stack([slide[:, :600]] * 2)
+    stack[plane, 1000:1060, 200:260] = 250, 0, 250
+    tifffile.imwrite(tmp_path / "a.tif", stack, tile=(256, 256))
+    done, labels = label(tmp_path / "a.tif", model.with_cleanup(fill=fill), tmp_path)
+    assert (labels[plane, 1000:1060, 200:260] != 0).all() == fill
+    (patch,) = done.patches
+    assert patch.colour == (250, 0, 250)
+    assert (patch.pixels, patch.plane, patch.y, patch.x) == (3600, plane, 1030, 230)
+
+
+def test_the_misfit_of_a_stack_is_that_of_all_its_planes(slide, model, tmp_path):
+    stack = np.stack([slide[:600, :700]] * 3)
+    stack[2] //= 2
+    tifffile.imwrite(tmp_path / "a.tif", stack, tile=(256, 256))
+    done, _ = label(tmp_path / "a.tif", model, tmp_path)
+    assert done.misfit == pytest.approx(model.predict(stack).misfit, rel=0.1)
+    assert done.misfit > 3 * model.misfit

@@ -56,9 +56,19 @@ def test_lazy_labels_are_those_of_the_whole_array(crop, model, kind, cleanup):
         (lambda crop: crop[None], -1),
         (lambda crop: np.stack([crop, crop[::-1]]) * np.uint16(16), -1),
         (lambda crop: crop / 255, -1),
+        (lambda crop: crop[..., 0] > 100, -1),
         (lambda crop: np.dstack([crop, np.uint8(255) * (crop[..., 0] > 50)]), -1),
     ],
-    ids=["grey", "channels first", "grey stack", "one plane", "12-bit stack", "float", "RGBA"],
+    ids=[
+        "grey",
+        "channels first",
+        "grey stack",
+        "one plane",
+        "12-bit stack",
+        "float",
+        "bool",
+        "RGBA",
+    ],
 )
 def test_a_dask_array_is_segmented_like_its_numpy_twin(crop, form, channel_axis):
     array = form(crop)
@@ -119,7 +129,7 @@ def test_a_large_file_is_fitted_and_saved(slide, slide_file, tmp_path, everythin
 @pytest.mark.parametrize("version", [2, 3])
 def test_ome_zarr_in_gives_ome_zarr_out(slide, model, tmp_path, version):
     path = save_ome_zarr(tmp_path / "a.ome.zarr", slide[:600], version)
-    assert is_image_file(path) and tiles.is_large(path)
+    assert is_image_file(path) and segment.is_large(path)
     assert np.array_equal(segment.read_image(path).pixels, slide[:600])
     done = tiles.label_large(path, model, tmp_path / "labels")
     expected = model.predict(slide[:600]).labels
@@ -134,3 +144,21 @@ def test_a_corrupt_chunk_is_named(crop, model, tmp_path):
     (path / "s0/c/0/1/0/1/1").write_bytes(b"rubbish")
     with pytest.raises(segment.InputError, match=r"^a\.ome\.zarr: a chunk .* is corrupt"):
         tiles.label_large(path, model, tmp_path / "labels")
+
+
+def test_a_zarr_file_is_read_like_the_array_in_it(crop, model, tmp_path):
+    shown = np.tri(300, 410, dtype=bool)
+    zarr.create_array(tmp_path / "a.zarr", data=np.dstack([crop, shown * np.uint8(255)]))
+    assert np.array_equal(segment.read_image(tmp_path / "a.zarr").valid, shown)
+    labels = model.predict(tmp_path / "a.zarr").labels
+    assert np.array_equal(labels, model.predict(crop, mask=shown).labels)
+    zarr.create_array(tmp_path / "mask.zarr", data=shown)
+    assert np.array_equal(segment.read_labels(tmp_path / "mask.zarr"), shown)
+
+
+@pytest.mark.parametrize("array", [np.arange(5), np.ones((9, 9), complex)])
+def test_an_array_that_is_no_image_is_refused(array, model, tmp_path):
+    stored = zarr.create_array(tmp_path / "a.zarr", data=array)
+    for source in (stored, tmp_path / "a.zarr"):
+        with pytest.raises(segment.InputError, match="two or more axes of real numbers"):
+            model.predict(source)
