@@ -39,6 +39,16 @@ def pump(turns=1):
         time.sleep(0.002)
 
 
+def clear(viewer):
+    """Remove every layer, and draw the empty canvas.
+
+    Under Mesa, napari itself can crash if an image is added before that has happened.
+    """
+    viewer.layers.clear()
+    viewer.window._qt_viewer.canvas.native.repaint()
+    pump()
+
+
 def settle(panel):
     """Wait until no work is left, and none starts in the next few turns of the event loop."""
     runners = panel.findChildren(Runner)

@@ -60,6 +60,7 @@ def main():
 
     viewer.theme = "light"
     viewer.layers.clear()
+    settle(panel)
     viewer.open_sample("segment-colour", "coffee")
     panel.adjust.reset.click()
     settle(panel)

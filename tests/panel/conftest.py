@@ -45,8 +45,10 @@ def messages(window, monkeypatch):
 
 @pytest.fixture
 def viewer(window, messages):
+    from panel_driver import clear
+
     yield window
-    window.layers.clear()
+    clear(window)
 
 
 @pytest.fixture

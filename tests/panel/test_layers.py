@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tifffile
-from panel_driver import choose, labels_of, press, reveal, scene, settle, table_of
+from panel_driver import choose, clear, labels_of, press, reveal, scene, settle, table_of
 from PIL import Image
 from segment_napari import PLUGIN, sources
 
@@ -187,7 +187,7 @@ def test_what_a_file_says_reaches_the_fit(panel, viewer, tmp_path):
         tmp_path / "five.tif", channels, imagej=True, resolution=(4, 4), metadata=metadata
     )
     for name in ("cut.png", "five.tif"):
-        viewer.layers.clear()
+        clear(viewer)
         viewer.open(tmp_path / name, plugin=PLUGIN)
         press(panel, panel.segment)
         np.testing.assert_array_equal(
@@ -202,7 +202,7 @@ def test_a_layer_stands_for_its_file_only_while_their_pixels_agree(panel, viewer
     path = tmp_path / "scaled.tif"
     tifffile.imwrite(path, PIXELS, imagej=True, resolution=(4, 4), metadata={"unit": "um"})
     for plugin in ("napari", PLUGIN):
-        viewer.layers.clear()
+        clear(viewer)
         (layer,) = viewer.open(path, plugin=plugin)
         press(panel, panel.segment)
         assert panel.session.outcome.result.image.path == path
