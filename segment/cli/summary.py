@@ -77,7 +77,11 @@ def _trimming(overview: Overview, model: Model | None) -> Iterator[str]:
             yield "The trimmed pixels are scattered specks."
         return
     lost = sum(patch.pixels for patches in overview.patches.values() for patch in patches)
-    yield f"Connected patches hold {lost / trimmed:.0%} of the trimmed pixels; the rest are specks."
+    if trimmed:
+        share = min(lost / trimmed, 1)  # a large image's patches are estimates
+        yield f"Connected patches hold {share:.0%} of the trimmed pixels; the rest are specks."
+    else:
+        yield "Connected patches were trimmed, and then filled from their neighbours."
     for name, patches in list(overview.patches.items())[:MOST_NAMED]:
         count = f"{len(patches)} patches, the largest" if len(patches) > 1 else "a patch"
         yield f"  {name}: {count} of {patches[0].pixels:,} pixels, colour {patches[0].colour}"

@@ -13,6 +13,7 @@ from segment.reading.exif import dpi_of
 GEOTAGS = (33550, 33922, 34264, 34735, 34736, 34737)
 SLIDE_FORMATS = {"ndpi", "qpi", "scn", "bif"}
 PER_INCH = {2: 1.0, 3: 2.54, 4: 25.4, 5: 25400.0}  # by TIFF's ResolutionUnit
+METRES = {"nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3}
 LINEAR_UNITS = {9001: 1.0, 9002: 0.3048, 9003: 1200 / 3937, 9036: 1000.0}  # in metres
 GEOGRAPHIC, WEB_MERCATOR = 2, (3857, 3785)
 EARTH_RADIUS, ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999014  # WGS 84
@@ -24,8 +25,9 @@ def pixel_size(file: TiffFile, page: TiffPage, series: int) -> PixelSize | None:
         return _from_ome(first.description, series)
     if page.is_geotiff:
         return _from_geotiff(page)
-    if microns := re.search(r"\bMPP ?= ?(\d*\.?\d+)", page.description):
-        return sized(float(microns[1]), float(microns[1]), "µm")
+    if found := re.search(r"\bMPP ?= ?(\d*[.,]?\d+([eE][-+]?\d+)?)", page.description):
+        microns = float(found[1].replace(",", "."))
+        return sized(microns, microns, "µm")
     if file.is_lsm and (scan := file.lsm_metadata):
         return sized(scan["VoxelSizeY"] * 1e6, scan["VoxelSizeX"] * 1e6, "µm")
     if file.is_imagej:
@@ -53,18 +55,25 @@ def _encoded(value: Any) -> Any:
     return value.encode() if isinstance(value, str) else value
 
 
-def sized(y: float, x: float, unit: str) -> PixelSize | None:
-    """Return a pixel size with its unit in the usual spelling, or None if it is no length."""
-    unit = unit.strip().replace("\\u00B5", "µ").replace("\\u00b5", "µ")
+def sized(y: float, x: float, unit: str, y_unit: str | None = None) -> PixelSize | None:
+    """Return a pixel size in the unit of `x`, as usually spelt, or None if it is no length."""
+    unit, y_unit = _spelt(unit), _spelt(y_unit or unit)
     if unit.lower() in ("", "pixel", "pixels", "px", "reference frame"):
         return None
-    if not (0 < y < math.inf and 0 < x < math.inf):
-        return None
+    if y_unit != unit:
+        if not {unit, y_unit} <= METRES.keys():
+            return None
+        y *= METRES[y_unit] / METRES[unit]
+    return PixelSize(y, x, unit) if 0 < y < math.inf and 0 < x < math.inf else None
+
+
+def _spelt(unit: str) -> str:
+    unit = unit.strip().replace("\\u00B5", "µ").replace("\\u00b5", "µ")
     if re.fullmatch(r"[uµ\u03bc]m|microns?", unit):
-        unit = "µm"
-    elif metric := re.fullmatch(r"(nano|micro|milli|centi|kilo|)met(?:er|re)s?", unit):
-        unit = ("µ" if metric[1] == "micro" else metric[1][:1]) + "m"
-    return PixelSize(y, x, unit)
+        return "µm"
+    if metric := re.fullmatch(r"(nano|micro|milli|centi|kilo|)met(?:er|re)s?", unit):
+        return ("µ" if metric[1] == "micro" else metric[1][:1]) + "m"
+    return unit
 
 
 def _resolution(page: TiffPage) -> tuple[float, float] | None:
@@ -81,7 +90,8 @@ def _from_ome(xml: str, series: int) -> PixelSize | None:
         return None
     pixels = images[series].attrib if series < len(images) else {}
     x = float(pixels.get("PhysicalSizeX", 0))
-    return sized(float(pixels.get("PhysicalSizeY", x)), x, pixels.get("PhysicalSizeXUnit", "µm"))
+    y = float(pixels.get("PhysicalSizeY", x))
+    return sized(y, x, pixels.get("PhysicalSizeXUnit", "µm"), pixels.get("PhysicalSizeYUnit"))
 
 
 def _from_imagej(metadata: dict[str, Any], page: TiffPage) -> PixelSize | None:
@@ -91,7 +101,7 @@ def _from_imagej(metadata: dict[str, Any], page: TiffPage) -> PixelSize | None:
     # ImageJ turns any photo's dpi tag into a scale in inches.
     if unit.startswith("inch") and abs(resolution[0] - round(resolution[0])) < 0.01:
         return None
-    return sized(1 / resolution[1], 1 / resolution[0], unit)
+    return sized(1 / resolution[1], 1 / resolution[0], unit, metadata.get("yunit"))
 
 
 def _from_geotiff(page: TiffPage) -> PixelSize | None:

@@ -98,6 +98,8 @@ def _from_samples(
 ) -> NDArray[Any]:
     # An inverting or shallow grey scale changes how ids look, not what they are.
     colour = "direct" if encoding.colour == "inverted" else encoding.colour
+    if samples.shape[-1] == 4 and colour == "direct" and not encoding.alphas + encoding.ignored:
+        encoding = replace(encoding, alphas=(3,))  # paint that is half clear is no further band
     pixels, opaque = replace(encoding, colour=colour, bits=None, nodata=None).apply(samples)
     if pixels.shape[-1] not in (1, 3):
         raise Unreadable(f"a mask has one channel or is RGB, but this has {pixels.shape[-1]}")

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,9 @@ from numpy.typing import NDArray
 from segment.image import PixelSize, has_alpha
 from segment.reading.calibration import sized
 from segment.reading.encoding import Encoding
-from segment.reading.stored import NEEDS_EXTRA, Stored, Unreadable
+from segment.reading.stored import NEEDS_EXTRA, Stored, Unreadable, probe
 
 MOST_CHANNELS_LAST = 16
-PROBES_ACROSS, PROBE_SIDE = 5, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +93,7 @@ def describe_array(array: Any, channel_axis: int | None, *, keep_one_plane: bool
         axes.insert(channel_axis % max(array.ndim, 1), "c")
     windows = ArrayWindows(array, "".join(axes), is_stack=keep_one_plane and "z" in axes)
     stored = _stored([windows])
-    if (stored.shape[-1], stored.dtype) == (4, np.uint8) and has_alpha(_probe(windows)):
+    if (stored.shape[-1], stored.dtype) == (4, np.uint8) and has_alpha(probe(windows)):
         return replace(stored, encoding=Encoding(alphas=(3,)))
     return stored
 
@@ -108,19 +106,6 @@ def _stored(levels: list[ArrayWindows]) -> Stored:
         )
     dtype = array.dtype.newbyteorder("=")
     return Stored(shape=full.shape, dtype=dtype, decode=full.read_all, levels=tuple(levels))
-
-
-def _probe(windows: ArrayWindows) -> NDArray[Any]:
-    """Return pixels from all over the middle plane."""
-    *planes, height, width, samples = windows.shape
-
-    def spans(length: int) -> list[slice]:
-        starts = np.linspace(0, max(length - PROBE_SIDE, 0), PROBES_ACROSS, dtype=int)
-        return [slice(start, start + PROBE_SIDE) for start in np.unique(starts).tolist()]
-
-    boxes = product(spans(height), spans(width))
-    probes = [windows.read(math.prod(planes) // 2, *box) for box in boxes]
-    return np.concatenate([probe.reshape(-1, samples) for probe in probes])
 
 
 def _letter(axis: dict[str, str]) -> str:
@@ -151,4 +136,4 @@ def _pixel_size(
         return None
     y, x = letters.index("y"), letters.index("x")
     scale = np.prod(steps, axis=0)
-    return sized(float(scale[y]), float(scale[x]), axes[x].get("unit") or "")
+    return sized(float(scale[y]), float(scale[x]), axes[x].get("unit") or "", axes[y].get("unit"))

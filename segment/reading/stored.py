@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ MOST_PIXELS = 500_000_000
 MOST_BYTES = 4_000_000_000
 LARGE_PIXELS = 100_000_000
 LARGE_BYTES = 400_000_000
+PROBES_ACROSS, PROBE_SIDE = 5, 256
 NEEDS_EXTRA = "needs the dask extra: pip install 'segment-colour[dask]'"
 TRUNCATED = "the file is truncated; copy or save it again"
 
@@ -36,6 +38,23 @@ class Windows(Protocol):
 
     def read(self, plane: int, rows: slice, columns: slice) -> NDArray[Any]:
         """Return a new array of shape (rows, columns, samples)."""
+
+
+def probe(windows: Windows) -> NDArray[Any]:
+    """Return (n, samples) from a few stored pieces, spread over the middle plane."""
+    *planes, height, width, samples = windows.shape
+
+    def spans(length: int, grain: int) -> list[slice]:
+        pieces = np.linspace(0, (length - 1) // grain, PROBES_ACROSS, dtype=int)
+        starts = (np.unique(pieces) * grain).tolist()
+        return [slice(start, min(start + grain, length)) for start in starts]
+
+    found = []
+    for box in product(*map(spans, (height, width), windows.grain)):
+        piece = windows.read(math.prod(planes) // 2, *box)
+        down, across = (side // PROBE_SIDE + 1 for side in piece.shape[:2])
+        found.append(piece[::down, ::across].reshape(-1, samples).copy())
+    return np.concatenate(found)
 
 
 class Header(NamedTuple):

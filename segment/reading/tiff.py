@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, 
 
 from segment.reading import calibration
 from segment.reading.encoding import Colour, Encoding
-from segment.reading.stored import TRUNCATED, Stored, Unreadable
+from segment.reading.stored import TRUNCATED, Stored, Unreadable, probe
 from segment.reading.tiff_windows import TiffWindows, windows_of
 
 ORIENTATION, PHOTOSHOP, GDAL_NODATA = 274, 34377, 42113
@@ -55,11 +56,14 @@ def _describe(path: Path, file: TiffFile) -> Stored:
         reduced = images[0].levels[1:] if len(images) == 1 else []
         copies = (windows_of(path, [level], _mask_page(file, level)) for level in reduced)
         levels = (full, *(copy for copy in copies if copy.shape[-1] == shape[-1]))
+    encoding = _encoding(page, shape[-1], mask is not None)
+    if _alpha_is_a_guess(images[0], encoding) and _is_a_band(probe(full)[:, 3]):
+        encoding = replace(encoding, alphas=encoding.alphas[1:])
     return Stored(
         shape=shape,
         dtype=full.dtype,
         decode=full.read_all,
-        encoding=_encoding(page, shape[-1], mask is not None),
+        encoding=encoding,
         orientation=orientation,
         profile=page.iccprofile,
         pixel_size=calibration.pixel_size(file, page, file.series.index(images[0])),
@@ -159,6 +163,21 @@ def _encoding(page: TiffPage, samples: int, masked: bool) -> Encoding:
         bits=page.bitspersample if shallow else None,
         inks=page.iccprofile if colour == "cmyk" else None,
     )
+
+
+def _alpha_is_a_guess(series: TiffPageSeries, encoding: Encoding) -> bool:
+    """Say whether the writer, like tifffile, GDAL and OpenCV, calls any fourth band alpha."""
+    page = series.keyframe
+    is_rgba = page.photometric == PHOTOMETRIC.RGB and encoding.alphas[:1] == (3,)
+    is_scripted = series.kind == "shaped" or page.is_geotiff or not page.extrasamples
+    return is_rgba and is_scripted and not encoding.premultiplied
+
+
+def _is_a_band(values: NDArray[Any]) -> bool:
+    """Say whether more values lie between clear and opaque than are opaque."""
+    opaque = 1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max
+    solid = np.count_nonzero(np.isin(values, (opaque, 255)))
+    return bool(np.count_nonzero(np.nan_to_num(values)) > 2 * solid)
 
 
 def _palette(colormap: Any) -> NDArray[np.uint8]:

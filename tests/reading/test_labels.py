@@ -148,3 +148,8 @@ def test_our_speckled_mask_saved_as_grey_keeps_its_ids(saved):
     assert np.array_equal(read_labels(saved(ids), palette=PALETTE), ids)
     cleared = np.dstack([ids % 255, (ids < 255) * np.uint8(255)])
     assert np.array_equal(read_labels(saved(cleared), palette=PALETTE), ids)
+
+
+def test_half_clear_paint_saved_by_a_script_is_paint(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.dstack([PAINT[IDS], (IDS > 0) * np.uint8(200)]))
+    assert np.array_equal(read_labels(tmp_path / "a.tif"), IDS)

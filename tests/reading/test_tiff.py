@@ -258,3 +258,36 @@ def test_geotiff_pixels_are_measured_on_the_ground(path, tags, metres):
     size = image.pixel_size and image.pixel_size[:2]
     assert size == (metres and pytest.approx(metres, rel=1e-4))
     assert round_trip(path, GREY, extratags=image.geotags).geotags == tuple(tags)
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("u1", 255), ("u2", 65535), ("f4", 1)])
+def test_a_fourth_band_that_a_script_marked_as_alpha_is_a_channel(path, dtype, white):
+    options = {"photometric": "rgb", "extrasamples": ["unassalpha"]}  # tifffile's own guess
+    four = (np.dstack([RGB, GREY[::-1]]) / 255 * white).astype(dtype)
+    four[:50] = 0
+    image = round_trip(path, four, **options)
+    assert np.array_equal(image.pixels, four) and image.valid is None
+    assert round_trip(path, four, metadata=None, **options).channels == 3  # an editor means it
+    four[50:, :, 3], four[50, :, 3] = white, 0.7 * white
+    image = round_trip(path, four, **options)
+    assert image.channels == 3 and image.valid.sum() == 20 * 100
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {
+            "ome": True,
+            "metadata": {"PhysicalSizeX": 0.25, "PhysicalSizeY": 500, "PhysicalSizeYUnit": "nm"},
+        },
+        {"imagej": True, "resolution": (4, 2000), "metadata": {"unit": "um", "yunit": "mm"}},
+    ],
+)
+def test_the_sides_of_a_pixel_are_brought_to_one_unit(path, options):
+    assert round_trip(path, GREY, **options).pixel_size == (pytest.approx(0.5), 0.25, "µm")
+
+
+@pytest.mark.parametrize("text", ["0.25", "0,2500", "2.5e-01"])
+def test_a_slide_s_microns_are_read_however_they_are_written(path, text):
+    image = round_trip(path, RGB, metadata=None, description=f"Aperio\n|MPP = {text}|Left = 2")
+    assert image.pixel_size == (0.25, 0.25, "µm")

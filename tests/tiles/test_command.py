@@ -105,6 +105,15 @@ def test_an_export_past_memory_is_refused_before_the_work(
     assert "tile by tile" in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("name", ["large.tif", "small.png"])
+def test_the_summary_names_a_patch_that_was_filled(slide, tmp_path, capsys, name):
+    pixels = slide[:500].copy()
+    pixels[100:140, 100:140] = 250, 0, 250
+    PIL.Image.fromarray(pixels).save(tmp_path / name)
+    assert run(tmp_path / name, *FLAGS, "--fill") == 0
+    assert f"{name}: a patch of 1,600 pixels, colour #fa00fa" in capsys.readouterr().out
+
+
 def test_a_missing_extra_is_one_line(slide_file, tmp_path, capsys, monkeypatch):
     for name in ("distributed", "zarr"):
         monkeypatch.setitem(sys.modules, name, None)
