@@ -230,14 +230,18 @@ class Result:
             for label in (*self.model.labels, TRIMMED)
         ]
 
+    def unfilled(self) -> NDArray[np.uint8]:
+        """Return the labels with the pixels that were filled still trimmed."""
+        if self.filled is None:
+            return self.labels
+        labels = self.labels.copy()
+        labels.reshape(-1)[self.filled] = TRIMMED
+        return labels
+
     @cached_property
     def patches(self) -> tuple[Patch, ...]:
         """The connected patches among the trimmed pixels, filled or not, largest first."""
-        labels = self.labels
-        if self.filled is not None:
-            labels = labels.copy()
-            labels.reshape(-1)[self.filled] = TRIMMED
-        return find_patches(self.image, labels, self.white) if self.model.trimming else ()
+        return find_patches(self.image, self.unfilled(), self.white) if self.model.trimming else ()
 
     @cached_property
     def misfit(self) -> float:

@@ -60,7 +60,7 @@ def labels(job: Job) -> Any:
     """Return the labels. A Dask array's chunks come from its graph, and a file's from the file."""
     raster = job.raster
     source = _dask_source(raster)
-    if source is None:
+    if source is None or job.labels:
         return _from_blocks(partial(_label_block, job), raster.shape, raster.grain, np.uint8, ())
     arrays = [source]
     if job.mask:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,13 +18,13 @@ from segment.model.patches import Patch, find_patches
 from segment.outputs.counts import Count, add_counts, count
 from segment.outputs.overlay import OVERLAY_SIDE
 from segment.reading import to_profile
-from segment.settings import EXCLUDED, TRIMMED
+from segment.settings import EXCLUDED
 from segment.tiles import pyramid
 from segment.tiles.blocks import Block, planes_of, tasks
 from segment.tiles.pyramid import Cutter, Tiles
 from segment.tiles.rasters import Ids, Raster
 from segment.tiles.running import Runner
-from segment.tiles.sampling import is_small, own_units
+from segment.tiles.sampling import own_units
 
 LARGEST_HALO = 2200
 
@@ -94,13 +94,17 @@ class _Part(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """An image and a model. Given `labels`, those are counted rather than predicted."""
+    """An image and a model. Given `labels`, those are counted rather than predicted.
+
+    If they were predicted whole, `unfilled` has them as they were before any filling.
+    """
 
     raster: Raster
     model: Model
     white: float
     mask: Ids | None = None
     labels: Ids | None = None
+    unfilled: Ids | None = None
 
     @property
     def halo(self) -> int:
@@ -164,13 +168,11 @@ class Job:
             image = to_profile(image, self.model.units.profile)
             regions = self.mask.read(outer) if self.mask else None
             if self.labels:
-                labels = unfilled = self.labels.read(outer)
+                labels = self.labels.read(outer)
+                unfilled = self.unfilled.read(outer) if self.unfilled else labels
             else:
                 result = self.model.predict_conformed(image, self.white, image.within(regions))
-                labels = unfilled = result.labels
-                if result.filled is not None:
-                    unfilled = labels.copy()
-                    unfilled.reshape(-1)[result.filled] = TRIMMED
+                labels, unfilled = result.labels, result.unfilled()
             inner = band.inside(outer)
             view = _View(image.pixels, labels, unfilled).at(inner)
             yield band, view, None if regions is None else regions[inner]
@@ -179,17 +181,25 @@ class Job:
 def plan(
     raster: Raster, model: Model, runner: Runner, mask: Ids | None = None, labels: Ids | None = None
 ) -> Job:
-    """Check that `model` can label `raster` tile by tile."""
-    if model.halo > LARGEST_HALO and not labels and not is_small(raster):
+    """Check that `model` can label `raster`. A clean-up that looks too far is done whole."""
+    white = model.units.white_for(own_units(raster, runner))
+    job = Job(raster=raster, model=model, white=white, mask=mask, labels=labels)
+    if job.halo <= LARGEST_HALO:
+        return job
+    if not raster.stored.fits_in_memory:
         raise SettingsError(
             "this clean-up looks too far to be done tile by tile; keep min-size to 2000 or less"
         )
-    white = model.units.white_for(own_units(raster, runner))
-    return Job(raster=raster, model=model, white=white, mask=mask, labels=labels)
+    image = to_profile(raster.read_whole(), model.units.profile)
+    valid = image.within(mask.read_whole() if mask else None)
+    result = model.predict_conformed(image, white, valid)
+    return replace(job, labels=Ids(result.labels), unfilled=Ids(result.unfilled()))
 
 
 def run(job: Job, runner: Runner, path: Path | None = None) -> Counted:
     """Count every pixel, and write the labels to `path` if it is given."""
+    if job.unfilled:  # whole labels are too much to send to a cluster with each task
+        runner = replace(runner, executor=None)
     raster, step = job.raster, job.step
     shape, header = raster.shape, raster.header
     small_shape = tuple(math.ceil(side / step) for side in shape[-2:])

@@ -144,7 +144,7 @@ def label_levels(model: Model, image: Any, *, mask: Any = None) -> list[Any]:
     jobs = [job]
     for level in image.raster.levels[1:]:
         ids = job.mask and Ids(chunks.resampled(job.mask, level.shape))
-        jobs.append(replace(job, raster=level, model=untidied, mask=ids))
+        jobs.append(Job(raster=level, model=untidied, white=job.white, mask=ids))
     return chunks.pyramid([chunks.labels(each) for each in jobs], -1)
 
 

@@ -47,7 +47,14 @@ def test_tasks_and_their_bands_cover_an_image_once(shape, grain, halo):
 
 
 @pytest.mark.parametrize(
-    "cleanup", [{}, {"smooth": 3}, {"min_size": 40}, {"smooth": 1, "min_size": 9, "fill": True}]
+    "cleanup",
+    [
+        {},
+        {"smooth": 3},
+        {"min_size": 40},
+        {"min_size": 5000, "fill": True},
+        {"smooth": 1, "min_size": 9, "fill": True},
+    ],
 )
 def test_labels_and_counts_are_those_of_the_whole_image(
     slide, slide_file, model, tmp_path, cleanup
@@ -191,7 +198,8 @@ def test_an_interrupted_run_leaves_no_mask(slide_file, model, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_clean_up_that_looks_too_far_is_refused(slide_file, model, tmp_path):
+def test_a_clean_up_that_looks_too_far_is_refused(slide_file, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("segment.reading.stored.MOST_PIXELS", 1_000_000)
     with pytest.raises(segment.SettingsError, match="min-size"):
         label(slide_file, model.with_cleanup(min_size=50_000), tmp_path)
 

@@ -34,7 +34,8 @@ def save_ome_zarr(path, pixels, version):
 
 
 @pytest.mark.parametrize(
-    "cleanup", [{}, {"smooth": 2, "min_size": 12, "fill": True}, {"min_size": 400}]
+    "cleanup",
+    [{}, {"smooth": 2, "min_size": 12, "fill": True}, {"min_size": 400}, {"min_size": 3000}],
 )
 @pytest.mark.parametrize("kind", ["dask", "zarr"])
 def test_lazy_labels_are_those_of_the_whole_array(crop, model, kind, cleanup):
