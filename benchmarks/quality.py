@@ -22,7 +22,7 @@ from benchmarks.common import heading, labelled_sets, row, seconds
 from segment.fitting import fit_model
 from segment.pipeline import summarise
 from segment.selection.automatic import prepare
-from segment.selection.candidates import FOR_COLOUR, Recipe, spell_out
+from segment.selection.candidates import FOR_A_SPARE_CLASS, FOR_COLOUR, Recipe, spell_out
 
 DABS = 5
 DRAWS = 4
@@ -101,10 +101,13 @@ def held_out(data):
     sets = labelled_sets(data / "labelled")
     cases = [(name, *trials(*case, recipes)) for name in sets for case in sets[name]]
     names, evidence, agreement = map(np.array, zip(*cases, strict=True))
-    grid = list(product([1], (0, 0.25, 0.5, 1), (0, 0.25, 0.5, 1), (0, 1, 2, 4)))
+    grid = list(product([1], (0, 0.25, 0.5, 1), (0, 0.25, 0.5, 1), (0, 1, 2, 4), (0, 0.25, 0.5)))
+    barred = np.zeros(agreement.shape)
+    two_classes = [k < 3 for name in sets for *_, k in sets[name]]
+    barred[two_classes, recipes.index(FOR_A_SPARE_CLASS)] = np.inf
 
     def mean(among, weights, pool):
-        best = np.array(pool)[(evidence[:, pool] @ weights).argmax(axis=1)]
+        best = np.array(pool)[(evidence[:, pool] @ weights - barred[:, pool]).argmax(axis=1)]
         reached = agreement[np.arange(len(best)), best]
         return np.mean([reached[names == name].mean() for name in among])
 
@@ -113,12 +116,13 @@ def held_out(data):
 
     def grown(among, weights):
         pool = []
-        for _ in FOR_COLOUR:
+        for _ in shipped:
             rest = [index for index in range(len(recipes)) if index not in pool]
             pool.append(max(rest, key=lambda index: mean(among, weights, [*pool, index])))
         return pool
 
-    shipped, table = [recipes.index(each) for each in FOR_COLOUR], defaultdict(list)
+    shipped = [recipes.index(each) for each in (*FOR_COLOUR, FOR_A_SPARE_CLASS)]
+    table = defaultdict(list)
     for name in sets:
         others = [each for each in sets if each != name]
         table["Weights"].append(mean([name], tuned(others, shipped), shipped))
@@ -176,6 +180,8 @@ def main():
     parser.add_argument("parts", nargs="*", help=f"{', '.join(parts)} (default: scores)")
     parser.add_argument("--data", type=Path, default=Path("../shared"))
     args = parser.parse_args()
+    if not any(args.data.glob("labelled/*/images/*.png")):
+        parser.error(f"{args.data} holds no labelled/SET/images/*.png")
     for name in args.parts or ["scores"]:
         parts[name](args.data)
 

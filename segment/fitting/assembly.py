@@ -97,14 +97,15 @@ def assemble(
         trimming=trimming,
         objective=fit.objective * (cloud.units.white**2 if unscaled and is_distance else 1),
         misfit=classifier.misfit(voters.everyone[:, ::step].copy(), cloud.weights[::step]),
-        notes=notes + _empty_note(empty),
+        notes=notes + _empty_note(empty, painted=cloud.painted is not None),
         details=fit.details,
     )
 
 
-def _empty_note(empty: list[int]) -> tuple[str, ...]:
+def _empty_note(empty: list[int], *, painted: bool) -> tuple[str, ...]:
     if not empty:
         return ()
     listed = ", ".join(map(str, empty))
     which = f"class {listed} is" if len(empty) == 1 else f"classes {listed} are"
-    return (f"{which} empty: the others already cover every colour; ask for fewer classes",)
+    advice = "paint each class on colours of its own" if painted else "ask for fewer classes"
+    return (f"{which} empty: the others already cover every colour; {advice}",)

@@ -3,18 +3,15 @@
 from dataclasses import replace
 
 from segment.cloud import Cloud
-from segment.selection.candidates import (
-    Candidate,
-    Recipe,
-    ranked,
-    recipes_for,
-    spell_out,
-)
+from segment.selection.candidates import Candidate, ranked, recipes_for, spell_out
 from segment.selection.counting import count_materials
 from segment.selection.judge import Judge
 from segment.selection.smoothing import with_smoothing
 from segment.selection.specks import speck_share
 from segment.settings import Settings
+
+MANY = 12  # classes or channels; beyond it, fitting every candidate in full takes seconds
+ROUGH_PIXELS, ROUGH_STARTS = 1500, 8
 
 
 def choose(cloud: Cloud, settings: Settings) -> Settings:
@@ -35,16 +32,25 @@ def prepare(cloud: Cloud, settings: Settings) -> tuple[Settings, Judge]:
 
 
 def search(cloud: Cloud, settings: Settings, judge: Judge) -> list[Candidate]:
-    """Return automatic mode's candidates, best first."""
+    """Return the candidates, best first; where that is costly, a rough fit of the best alone."""
     k = settings.k or count_classes(settings, judge)
-    recipes = recipes_for(cloud) if k > 1 else [Recipe("rgb", 0, "none")]
-    return ranked(cloud, judge, spell_out(cloud, settings, recipes, k))
+    tried = spell_out(cloud, settings, recipes_for(cloud, k), k)
+    if not is_costly(cloud, k):
+        return ranked(cloud, judge, tried)
+    few = cloud.thinned(max(ROUGH_PIXELS, 20 * k))
+    best = ranked(few, judge, [replace(each, starts=ROUGH_STARTS) for each in tried])[0]
+    explicit = replace(best.settings, starts=settings.starts)
+    return [Candidate(explicit, best.score, replace(best.model, settings=explicit))]
+
+
+def is_costly(cloud: Cloud, k: int) -> bool:
+    return max(k, cloud.units.channels) > MANY
 
 
 def finished(candidate: Candidate, settings: Settings, judge: Judge) -> Candidate:
     """Give a candidate the smoothing that suits it, and the user's names and merges."""
     model = candidate.model
-    if settings.smooth is None:
+    if settings.smooth is None and not model.settings.smooth:
         model = with_smoothing(model, judge)
     model = model.with_cleanup(merge=settings.merge, names=settings.names)
     return candidate._replace(settings=model.settings, model=model)

@@ -9,10 +9,9 @@ from segment.colour import free_dimensions
 from segment.fitting import fit_model
 from segment.model import Model
 from segment.selection.judge import WORST, Judge, has_hue
+from segment.selection.small_classes import count_wasted
 from segment.settings import Settings
 from segment.threads import map_threads
-
-SMALLEST_CLASS = 0.001  # of the pixels; a candidate with a smaller class has in effect one fewer
 
 
 class Recipe(NamedTuple):
@@ -46,6 +45,9 @@ FOR_COLOUR = (
     Recipe("chromaticity", 0, "gaussian"),
     Recipe("ab", 0, "mixture"),
 )
+# Density spreads the dark colours out, so a spare class can go to a rare dark thing, such as a
+# lesion. Two classes have none to spare.
+FOR_A_SPARE_CLASS = Recipe("od", 0, "mixture")
 FOR_GREY = tuple(
     Recipe(space, 0, refine)
     for space in ("rgb", "od")
@@ -54,8 +56,12 @@ FOR_GREY = tuple(
 _FOR_OTHER_CHANNELS = {"lab": "rgb", "ab": "chromaticity"}
 
 
-def recipes_for(cloud: Cloud) -> tuple[Recipe, ...]:
-    return FOR_COLOUR if has_hue(cloud.colours) else FOR_GREY
+def recipes_for(cloud: Cloud, k: int) -> tuple[Recipe, ...]:
+    if k == 1:
+        return (Recipe("rgb", 0, "none"),)
+    if not has_hue(cloud.colours):
+        return FOR_GREY
+    return (*FOR_COLOUR, FOR_A_SPARE_CLASS) if k > 2 else FOR_COLOUR
 
 
 def spell_out(
@@ -77,14 +83,14 @@ def spell_out(
 
 def ranked(cloud: Cloud, judge: Judge, tried: list[Settings]) -> list[Candidate]:
     """Fit each of `tried`, and return them best first."""
-    candidates = map_threads(lambda each: judged(judge, fit_model(cloud, plain(each))), tried)
+    candidates = map_threads(lambda each: _judged(cloud, judge, each), tried)
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
-def judged(judge: Judge, model: Model) -> Candidate:
-    score = judge.score(judge.labels(model))
-    missing = int((model.shares < SMALLEST_CLASS).sum())
-    return Candidate(model.settings, score + WORST * missing, model)
+def _judged(cloud: Cloud, judge: Judge, settings: Settings) -> Candidate:
+    model = fit_model(cloud, plain(settings))
+    score = judge.score(judge.labels(model)) + WORST * count_wasted(cloud, judge, model)
+    return Candidate(model.settings, score, model)
 
 
 def plain(settings: Settings) -> Settings:

@@ -7,7 +7,7 @@ from typing import Any
 from segment import methods
 from segment.cloud import Cloud
 from segment.colour import free_dimensions
-from segment.selection.automatic import count_classes, finished, prepare, search
+from segment.selection.automatic import count_classes, finished, is_costly, prepare, search
 from segment.selection.candidates import Candidate, plain, ranked, recipes_for, spell_out
 from segment.selection.judge import has_hue
 from segment.settings import Settings
@@ -38,6 +38,8 @@ def rank_candidates(
         settings, judge = prepare(cloud, settings)
         settings = replace(settings, k=settings.k or max(count_classes(settings, judge), 2))
         own = search(cloud, settings, judge)
+        if is_costly(cloud, settings.k or 1):
+            own = ranked(cloud, judge, [finished(own[0], settings, judge).settings])
         own[0] = own[0]._replace(chosen=True)
         tried = _mixes(cloud, settings, [candidate.settings for candidate in own])
     else:
@@ -76,7 +78,7 @@ def _spaces(cloud: Cloud, settings: Settings) -> list[str | None]:
     """Return the spaces that suit the image and have room for the dims."""
     if settings.space or settings.published:
         return [settings.space]
-    suited = spell_out(cloud, Settings(), recipes_for(cloud), 1)
+    suited = spell_out(cloud, Settings(), recipes_for(cloud, 2), 1)
     others = sorted({str(each.space) for each in suited} - {"rgb"})
     largest, channels = max(settings.dims or (0,)), cloud.units.channels
     return ["rgb", *(space for space in others if free_dimensions(space, channels) > largest)]

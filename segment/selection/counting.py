@@ -24,8 +24,9 @@ SHARP = 1 / 8  # of the gap, in one step. Light and shade differ too, but meet a
 LEAST_INSIDE = 0.2  # of a group must lie away from outlines, or it is the blend along one
 SHORTEST_BORDER = 10  # cells
 LOOSER = 0.2  # glints and the rims of things hold together this much less than the best group
-# What looks like one material may be several, finely mixed, if rounding cannot explain the gaps.
-FAR_APART, ROUNDING = 8.0, 2 / 255
+# What looks like one material may be several, finely mixed or faintly different, if rounding
+# cannot explain the gaps. They must then lie far apart, or meet abruptly.
+FAR_APART, ABRUPT, ROUNDING = 8.0, 0.5, 2 / 255
 
 
 @dataclass
@@ -98,14 +99,16 @@ def count_materials(judge: Judge) -> int:
     variance = groups.regrouped(np.ones((1, len(groups.sizes)))).gaussians(0).covariances[0].trace()
     blur = BLUR * variance + ROUNDING**2 * one_material + 1e-30
     while len(groups.sizes) > 1:
-        if (gaps := separations(groups.gaussians(blur))).min() < (
-            FAR_APART if one_material else APART
-        ):
+        gaps = separations(groups.gaussians(blur))
+        if gaps.min() < APART:
             groups = groups.joined(gaps)
-        elif not one_material and (sharpness := groups.sharpness(grain)).min() < SHARP:
-            groups = groups.joined(sharpness)
-        else:
+            continue
+        sharpness = groups.sharpness(grain)
+        if one_material:
+            sharpness[gaps >= FAR_APART] = 1
+        if sharpness.min() >= (ABRUPT if one_material else SHARP):
             break
+        groups = groups.joined(sharpness)
     areas = groups.contacts.sum(axis=0)
     real = areas >= SMALLEST * areas.sum()
     real &= groups.soft_contacts.diagonal() >= LEAST_INSIDE * groups.contacts.diagonal()

@@ -34,15 +34,19 @@ class Evidence(NamedTuple):
         The log of how much shorter the borders are than if the labels were shuffled.
     texture : float
         The share of the variation in roughness that the classes account for.
+    weakest : float
+        How far the class with the faintest border falls below the whole, in edges of both kinds.
+        Without it, one long outline hides a class that is only a patch of shade.
     """
 
     edges: float
     hue_edges: float
     coherence: float
     texture: float
+    weakest: float
 
 
-WEIGHTS = Evidence(edges=1.0, hue_edges=0.5, coherence=0.5, texture=2.0)
+WEIGHTS = Evidence(edges=1.0, hue_edges=0.5, coherence=0.5, texture=2.0, weakest=0.25)
 
 
 class Judge:
@@ -87,7 +91,7 @@ class Judge:
     def evidence(self, labels: Labels) -> Evidence:
         crossing = np.flatnonzero(labels.take(self._first) != labels.take(self._second))
         if not len(crossing):
-            return Evidence(WORST, 0.0, 0.0, 0.0)
+            return Evidence(WORST, 0.0, 0.0, 0.0, 0.0)
         # Shuffling within each image gives no credit for telling the images of a folder apart.
         by_chance = explained = 0.0
         for start, stop in pairwise(self._bounds):
@@ -101,7 +105,14 @@ class Judge:
             hue_edges=float(self._hue_edges[crossing].mean()),
             coherence=float(np.log(by_chance * len(self._first) / len(crossing))),
             texture=float(explained),
+            weakest=self._weakest(labels, crossing),
         )
+
+    def _weakest(self, labels: Labels, crossing: NDArray[np.intp]) -> float:
+        edges = self._edges[crossing] + WEIGHTS.hue_edges * self._hue_edges[crossing]
+        sides = labels.take(self.neighbours.take(crossing, axis=1)).ravel()
+        lengths, sums = np.bincount(sides), np.bincount(sides, np.tile(edges, 2))
+        return float((sums[lengths > 0] / lengths[lengths > 0]).min() - edges.mean())
 
     def _in_space(self, space: str) -> Values:
         if space not in self._coordinates:

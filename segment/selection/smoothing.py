@@ -12,8 +12,8 @@ from segment.selection.preview import Preview
 from segment.selection.separation import APART, least_separation
 
 RADII = (1, 2, 4)  # pixels
-LEAST_GAIN = 0.1  # on the judge's scale, from edges alone: any smoothing gains coherence
-MOST_BIAS = 0.1  # of any class's area
+LEAST_GAIN = 0.02  # on the judge's scale, from edges alone: any smoothing gains coherence
+MOST_BIAS = 0.1  # of any class's area in any image
 
 
 def with_smoothing(model: Model, judge: Judge) -> Model:
@@ -31,15 +31,19 @@ def with_smoothing(model: Model, judge: Judge) -> Model:
 
     pairs = [(preview, _classified(model, preview)) for preview in judge.previews]
     ids = np.array(model.labels, np.uint8)
-    areas = np.bincount(plain, minlength=256)
+    areas = _areas([_middles(labels, preview) for preview, labels in pairs])
     best, to_beat = 0, _on_edges(judge, plain) + LEAST_GAIN
     for radius in radii:
-        voted = np.concatenate([_vote(labels, ids, radius, preview) for preview, labels in pairs])
-        if (np.abs(np.bincount(voted, minlength=256) - areas) > MOST_BIAS * areas).any():
+        voted = [_vote(labels, ids, radius, preview) for preview, labels in pairs]
+        if (np.abs(_areas(voted) - areas) > MOST_BIAS * areas).any():
             break
-        if (score := _on_edges(judge, voted)) > to_beat:
+        if (score := _on_edges(judge, np.concatenate(voted))) > to_beat:
             best, to_beat = radius, score
     return model.with_cleanup(smooth=best) if best else model
+
+
+def _areas(images: list[Labels]) -> NDArray[np.intp]:
+    return np.array([np.bincount(labels, minlength=256) for labels in images])
 
 
 def _reach(radius: int, preview: Preview) -> int:

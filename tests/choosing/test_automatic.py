@@ -26,6 +26,8 @@ from scipy.ndimage import gaussian_filter
 
 import segment
 from segment.cli import main
+from segment.pipeline import fit_cloud, summarise
+from segment.selection.comparison import rank_candidates
 
 CHART = [
     (200, 40, 40),
@@ -102,10 +104,43 @@ def test_one_material_gets_one_class(colours, light, noise, stored):
     assert segment.segment_image(image).model.labels == (1,)
 
 
+def test_a_faint_but_abrupt_step_is_a_second_material():
+    truth = np.where(X < 100, 1, 2)
+    image = painted(truth, [(100, 100, 100), (100, 122, 100)])
+    assert ari(segment.segment_image(image).labels, truth) > 0.99
+
+
 def test_a_small_cloud_is_a_second_material():
     cloud = disc(40, 60, 8)
     result = segment.segment_image(photographed(np.where(cloud[..., np.newaxis], 235, SKY)))
     assert ari(result.labels, cloud) > 0.95
+
+
+@pytest.mark.parametrize("stored", [np.asarray, as_jpeg], ids=["plain", "jpeg"])
+@pytest.mark.parametrize("k", [2, 3])
+def test_a_spare_class_goes_to_a_tiny_spot_rather_than_half_the_noise(k, stored):
+    truth = np.ones((1000, 1500), np.uint8)
+    truth[:, :448], truth[496:528, 992:1024] = k - 1, 3
+    image = stored(painted(truth, [LEAF, (150, 230, 150), (150, 40, 20)]))
+    labels = segment.segment_image(image, k=k).labels
+    assert ari(labels, truth) > 0.9
+    assert (labels == labels[510, 1010]).sum() == pytest.approx(32 * 32, rel=0.15)
+
+
+def test_a_tiny_spot_takes_no_class_from_a_material():
+    truth = np.where(X < 100, 1, 2)
+    image = painted(truth, [(100, 100, 100), (100, 125, 100)])
+    image[20:24, 20:24] = (255, 0, 255)
+    assert ari(segment.segment_image(image, k=2).labels, truth) > 0.9
+
+
+@pytest.mark.parametrize("starts", [None, 50])
+def test_many_classes_are_chosen_by_rough_fits_that_leave_no_trace(starts):
+    truth = 1 + X // 50 + 4 * (Y // 38)
+    colours = [(40 + 55 * (j % 4), 40 + 55 * (j // 4), 120) for j in range(16)]
+    result = segment.segment_image(painted(truth, colours), k=16, starts=starts)
+    assert result.model.settings.starts == starts
+    assert ari(result.labels, truth) > 0.99
 
 
 def test_a_soft_outline_is_no_class_and_moves_no_area():
@@ -155,6 +190,17 @@ def test_grain_is_smoothed():
     image = painted(truth, [[100], [150]], noise=16)
     assert ari(segment.segment_image(image, k=2, smooth=0).labels, truth) < 0.85
     assert ari(segment.segment_image(image, k=2).labels, truth) > 0.97
+
+
+def test_one_images_small_spots_are_not_smoothed_away_for_the_rest_of_a_folder(tmp_path):
+    spots = (X % 12 < 2) & (Y % 12 < 2)
+    for seed, truth in enumerate([*[disc(75, 100, 55)] * 5, spots]):
+        image = painted(
+            truth + 1, [[100] * 3, [150] * 3], noise=2 if truth is spots else 24, seed=seed
+        )
+        saved(tmp_path / "in" / f"{seed}.png", image)
+    assert main([str(tmp_path / "in"), "-k", "2"]) == 0
+    assert ari(segment.read_labels(tmp_path / "in_segmented" / "5_labels.png"), spots) > 0.95
 
 
 @pytest.mark.parametrize(
@@ -284,3 +330,22 @@ def test_it_beats_k_means_on_published_masks(shared):
             )
             gains.append(ours - plain)
     assert np.mean(gains) > 0.2
+
+
+def test_a_folders_third_class_goes_to_lesions_and_not_to_shadows(shared, tmp_path):
+    folder = shared / "labelled" / "coffee"
+    assert main([str(folder / "images"), "-k", "3", "-o", str(tmp_path)]) == 0
+    truths = list((folder / "truth").iterdir())
+    masks = [tmp_path / f"{path.stem}_labels.png" for path in truths]
+    labels, truth = (
+        np.concatenate([segment.read_labels(path).ravel() for path in paths])
+        for paths in (masks, truths)
+    )
+    smallest = 1 + np.bincount(labels)[1:4].argmin()
+    assert (truth[labels == smallest] == 3).mean() > 0.5
+
+
+def test_a_comparison_marks_the_choice_for_many_classes_too():
+    cloud, settings = summarise(leaf()[0], size=2000, preview=True), segment.Settings(k=13)
+    (marked,) = (each for each in rank_candidates(cloud, settings) if each.chosen)
+    assert marked.model.to_json() == fit_cloud(cloud, settings).to_json()

@@ -65,3 +65,13 @@ def test_the_trial_vote_matches_the_models_own(radius):
     voted = _vote(labels, np.array([1, 2], np.uint8), radius, preview).reshape(30, 40)
     inner = np.s_[radius:-radius, radius:-radius]  # at the rim there can be ties
     assert np.array_equal(voted[inner], smooth(labels[0], (1, 2), radius)[inner])
+
+
+def test_a_long_outline_does_not_hide_a_class_that_is_only_shade():
+    image, truth = (each[:120] for each in leaf())
+    judge = Judge(summarise(image, preview=True))
+    shade = np.where(X[:120] > 185, 3, np.minimum(truth, 2)).astype(np.uint8)
+    assert judge.evidence(shade.ravel()).weakest < judge.evidence(truth.ravel()).weakest - 1
+    assert judge.evidence((truth > 1).astype(np.uint8).ravel()).weakest == pytest.approx(
+        0, abs=1e-5
+    )

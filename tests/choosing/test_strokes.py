@@ -87,6 +87,8 @@ def test_classes_painted_on_one_colour_are_pointed_out():
     strokes = dabbed((1, 50, 50), (2, 50, 150), (3, 90, 150))
     notes = segment.segment_image(image, strokes=strokes).model.notes
     assert any("much like another class" in note for note in notes)
+    assert any("empty" in note and "paint each class" in note for note in notes)
+    assert not any("fewer classes" in note for note in notes)
 
 
 @pytest.mark.parametrize(
