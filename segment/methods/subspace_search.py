@@ -16,7 +16,7 @@ from segment.threads import map_threads, thread_count
 COARSE_CELLS = 384
 FINE_CELLS = 3000
 PROBES = 48
-WORTH_A_THREAD = 300_000  # points x starts x steps
+WORTH_A_THREAD = 150_000  # points x starts x steps
 
 
 class Found(NamedTuple):

@@ -1,6 +1,7 @@
 """The objective against k and against alpha, to choose them by eye."""
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 from segment.cloud import Cloud
@@ -49,4 +50,12 @@ def objective_curves(cloud: Cloud, around: Settings) -> Objectives:
         for each in ks
         if abs(each - k) <= 1
     }
-    return Objectives(space, by_k, by_alpha)
+    return Objectives(space, _falling(by_k), _falling(by_alpha))
+
+
+def _falling(curves: dict[str, dict[float, float]]) -> dict[str, dict[float, float]]:
+    """Cap each value at the one before: that fit is open to it too, if its own search did worse."""
+    return {
+        name: dict(zip(curve, accumulate(curve.values(), min), strict=True))
+        for name, curve in curves.items()
+    }
