@@ -59,8 +59,11 @@ def label_exactly(
     floor = -1.0 if published else floor * (stretch if model.trimming.residual_weight else 1)
     lenient = min(alpha + 5 * np.sqrt(alpha / len(cloud.weights)) + 10 / len(cloud.weights), 1)
     guess = weighted.upper_cut(model.scores(cloud.colours, cloud.isolation), cloud.weights, lenient)
+    cutoffs = [max(guess, floor), max(guess / 4, floor), floor]
+    if guess == model.trimming.cutoff and not published:
+        cutoffs = cutoffs[:1]  # a flat colour lies at the cut-off, and none lower can do
     labeller = model.labeller(image, white, valid)
-    for cutoff in (max(guess, floor), max(guess / 4, floor), floor):
+    for cutoff in cutoffs:
         labels, positions, scores = labeller.run(model.trimming._replace(cutoff=cutoff))
         counted = labels.size
         if valid is not None or image.pixels.dtype.kind == "f":
