@@ -13,26 +13,10 @@ import PIL.Image
 from sklearn.mixture import GaussianMixture
 
 import segment
+from benchmarks.common import labelled_sets, row, seconds
 
-SETS = ("coffee", "cwfid", "gbm40", "hyta", "wbc")
 POINT_SETS = ("atom", "chainlink", "jain", "lsun", "3-spiral", "zelnik1", "zelnik3", "zelnik5")
 POINT_SETS += ("target", "LG5data", "M5data")
-
-
-def row(*cells):
-    print("|", " | ".join(f"{c:.2f}" if isinstance(c, float) else str(c) for c in cells), "|")
-
-
-def seconds(run, repeat=3):
-    return min(timeit.repeat(run, number=1, repeat=repeat))
-
-
-def labelled(data, name):
-    """Yield each image of a set, its truth, and how many classes cover 1% of it."""
-    for path in sorted((data / "labelled" / name / "images").iterdir()):
-        truth = np.asarray(PIL.Image.open(path.parents[1] / "truth" / path.name))
-        sizes = np.bincount(truth.ravel())[1:]
-        yield segment.read_image(path), truth, int((sizes >= 0.01 * sizes.sum()).sum())
 
 
 def run(image, method, k, **keywords):
@@ -42,8 +26,9 @@ def run(image, method, k, **keywords):
 
 
 def scores(data):
-    row("Method", *SETS, "Mean")
-    sets = [list(labelled(data, name)) for name in SETS]
+    named = labelled_sets(data / "labelled")
+    row("Method", *named, "Mean")
+    sets = named.values()
     for method in segment.METHODS:
         means = [np.mean([agreement(method, *case) for case in cases]) for cases in sets]
         row(method, *means, np.mean(means))
@@ -55,7 +40,7 @@ def agreement(method, image, truth, k):
 
 def choice_of_k(data):
     row("Criterion", "Right", "Too few", "Too many", "Seconds")
-    cases = [case for name in SETS for case in list(labelled(data, name))[::3]]
+    cases = [case for each in labelled_sets(data / "labelled").values() for case in each[::3]]
     for criterion in segment.CHOICES["choose_k"]:
         start = timeit.default_timer()
         errors = np.array(

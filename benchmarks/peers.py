@@ -30,7 +30,7 @@ x <- matrix(as.numeric(readBin(file, "raw", file.size(file))), ncol = 3, byrow =
 set.seed(1)
 took <- system.time(fit <- tclust::rlg(
   x, d = c(0, 0, 1), alpha = 0.02, nstart = 50, niter1 = 10, niter2 = 100, nkeep = 10))
-cat(took[["elapsed"]], fit$obj)
+cat(took[["elapsed"]], fit$obj / sum(fit$cluster > 0))
 """
 MEMORY = """
 import sys, numpy, segment
