@@ -84,7 +84,6 @@ from .settings import TRIMMED as TRIMMED
 from .settings import Settings as Settings
 from .threads import limit_threads as limit_threads
 from .tiles import label_levels as label_levels
-from .tiles import open_image as open_image
 from .tiles import open_labels as open_labels
 from .tiles import open_levels as open_levels
 from .tiles import write_labels as write_labels

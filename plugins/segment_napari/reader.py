@@ -36,7 +36,7 @@ def read(path: str | Path) -> list[LayerData]:
         files = _first(sorted(filter(segment.is_image_file, path.iterdir())), path, "image")
         return _piled([read(file) for file in files])
     kind = segment.kind_of_file(path)
-    layers = [] if kind == "mask" else _image(segment.open_image(path))
+    layers = [] if kind == "mask" else _image(segment.as_image(path))
     if kind != "image":
         layers.append(_mask(path, segment.read_header(path).pixel_size))
     if kind == "either":
@@ -72,7 +72,7 @@ def _piled(files: list[list[LayerData]]) -> list[LayerData]:
 
 
 def _result(image_path: Path | None, mask_path: Path) -> list[LayerData]:
-    image = segment.open_image(image_path) if image_path else None
+    image = segment.as_image(image_path) if image_path else None
     size = (image or segment.read_header(mask_path)).pixel_size
     return [*(_image(image) if image else []), _mask(mask_path, size, segment.PALETTE)]
 

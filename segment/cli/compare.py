@@ -72,18 +72,19 @@ def _tiles(
     sources: list["Source"], candidates: list["Candidate"], commands: list[str]
 ) -> list["Tile"]:
     """Return a tile of the first few images, then a tile of their masks for each candidate."""
+    from segment import tiles as large
+    from segment.arrays import as_image
     from segment.outputs.sheet import Tile, pictures_of, side_by_side
     from segment.reading import is_large, read_labels
-    from segment.tiles import open_image, open_labels
 
     def region_of(source: "Source") -> Any:
         if source.mask and is_large(source.mask):
-            return open_labels(source.mask)[0]
+            return large.open_labels(source.mask)[0]
         return source.mask and read_labels(source.mask)
 
     models = [candidate.model for candidate in candidates]
     shown = sources[:: max(1, len(sources) // SHOWN_IMAGES)][:SHOWN_IMAGES]
-    columns = [pictures_of(open_image(each.path), region_of(each), models) for each in shown]
+    columns = [pictures_of(as_image(each.path), region_of(each), models) for each in shown]
     original, *masks = map(side_by_side, zip(*columns, strict=True))
     tiles = [Tile("The image" if len(sources) == 1 else f"{len(shown)} of the images", original)]
     for rank, (candidate, mask, command) in enumerate(

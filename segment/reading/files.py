@@ -112,7 +112,7 @@ def open_stored(path: Path) -> Stored:
 
 def decode(stored: Stored) -> NDArray[Any]:
     """Return all the stored samples, contiguous and writable."""
-    _check_size(stored, "the command reads it in parts, as does open_image with the dask extra")
+    _check_size(stored, "the command reads it in parts, as does as_image with the dask extra")
     return np.require(stored.decode(), stored.dtype, ["C", "W"]).reshape(stored.shape)
 
 

@@ -6,7 +6,6 @@ from .files import summarise_large as summarise_large
 from .labelling import Counted as Counted
 from .lazy import as_lazy as as_lazy
 from .lazy import label_levels as label_levels
-from .lazy import open_image as open_image
 from .lazy import open_labels as open_labels
 from .lazy import open_levels as open_levels
 from .lazy import write_labels as write_labels

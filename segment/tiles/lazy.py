@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from segment.arrays import LazyImage, as_image
+from segment.arrays import LazyImage
 from segment.cloud import Cloud
 from segment.errors import InputError, SettingsError
 from segment.image import Image
@@ -79,11 +79,6 @@ class LazyResult(Result):
     @cached_property
     def misfit(self) -> float:
         return self.counted.misfit
-
-
-def open_image(path: str | os.PathLike[str]) -> Image:
-    """Open an image: lazily if it is a large TIFF or any Zarr, and otherwise in memory."""
-    return as_image(path)
 
 
 def as_lazy(source: Any, channel_axis: int | None = -1) -> TiledImage:

@@ -106,7 +106,7 @@ def test_only_the_chunks_asked_for_are_computed(slide, model, everything_is_larg
 
 
 def test_a_large_file_opens_lazily_at_every_level(slide, slide_file, model, everything_is_large):
-    image = segment.open_image(slide_file)
+    image = segment.as_image(slide_file)
     assert isinstance(image.pixels, da.Array) and image.pixel_size == (0.5, 0.25, "µm")
     levels = segment.open_levels(image)
     assert np.array_equal(levels[0], slide) and np.array_equal(levels[1], slide[::2, ::2])
