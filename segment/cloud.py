@@ -23,7 +23,7 @@ from segment.settings import MAX_CLASSES
 SAMPLE_SIZE = 2**15
 PAINTED_PER_CLASS = 2**13
 _GATHERED = 36_000  # pixels at a time, so that their neighbours stay in the cache
-_LARGEST_VALUE = 1e15  # beyond it, squares overflow and labelling excludes the pixel
+LARGEST_VALUE = 1e15  # beyond it, squares overflow and labelling excludes the pixel
 
 
 class Painted(NamedTuple):
@@ -109,9 +109,9 @@ def sample_cloud(
     colours, isolated = _gather(image, valid, positions, white, reach=int(isolation))
     weights = np.full(len(positions), counted / max(len(positions), 1))
     if image.pixels.dtype.kind == "f":
-        finite = np.abs(colours).max(axis=0, initial=0) < _LARGEST_VALUE
+        finite = np.abs(colours).max(axis=0, initial=0) < LARGEST_VALUE
         if finite.sum() < len(finite) / 2:  # mostly NaN: spend the sample on the rest
-            numbers = (np.abs(image.pixels) < np.float64(_LARGEST_VALUE * white / 2)).all(axis=-1)
+            numbers = (np.abs(image.pixels) < np.float64(LARGEST_VALUE * white / 2)).all(axis=-1)
             valid = numbers if valid is None else valid & numbers
             return sample_cloud(image, valid, units, white, size, isolation=isolation, draw=draw)
         colours = colours.compress(finite, axis=1)

@@ -16,6 +16,11 @@ def free_dimensions(space: str, channels: int) -> int:
     return channels - (space in ("ab", "chromaticity"))
 
 
+def planar_copy(colours: ArrayLike) -> NDArray[np.float32]:
+    """Return a copy of (n, p) `colours` with a row per channel."""
+    return np.array(np.transpose(colours), np.float32, order="C")
+
+
 def convert_planar(colours: NDArray[np.float32], space: str) -> None:
     """Bring contiguous (channels, n) `colours`, with white at 1, into `space`, in place."""
     if space in ("lab", "ab"):
@@ -28,7 +33,7 @@ def convert_planar(colours: NDArray[np.float32], space: str) -> None:
 
 def convert(colours: ArrayLike, space: str) -> NDArray[np.float32]:
     """Return (n, channels) `colours`, with white at 1, in `space`; ``ab`` is Lab with L = 0."""
-    planar = np.array(np.transpose(colours), np.float32, order="C")
+    planar = planar_copy(colours)
     free_dimensions(space, len(planar))
     convert_planar(planar, space)
     return planar.T

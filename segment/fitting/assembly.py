@@ -7,11 +7,12 @@ import numpy as np
 
 from segment import weighted
 from segment.cloud import Cloud
+from segment.colour import planar_copy
 from segment.errors import InputError
 from segment.fitting.trimming import fit_trimming, speck_limit
 from segment.kernels.pixels import Planar
 from segment.model import Model
-from segment.model.classifier import Classifier, planar_copy, to_coordinates
+from segment.model.classifier import Classifier, to_coordinates
 from segment.model.shapes import Fit, Floats
 from segment.settings import Settings
 

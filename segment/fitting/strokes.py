@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from segment import weighted
 from segment.cloud import Painted, spread
+from segment.colour import planar_copy
 from segment.fitting.assembly import Voters
 from segment.methods.gaussians import Gaussians
 from segment.methods.subspace_search import rough_centres
-from segment.model.classifier import planar_copy, to_coordinates
+from segment.model.classifier import to_coordinates
 from segment.model.shapes import Components, Fit, Flat, Floats
 
 OTHER_PIXELS = 1000

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from segment.colour import convert_planar
 from segment.kernels import channel_axes, pixels
@@ -20,11 +20,6 @@ def to_coordinates(colours: Planar, space: str, scale: Floats | None) -> None:
     convert_planar(colours, space)
     if scale is not None:
         colours /= scale.astype(np.float32)[:, np.newaxis]
-
-
-def planar_copy(colours: ArrayLike) -> Planar:
-    """Return a copy of (n, p) `colours` with a row per channel."""
-    return np.array(np.transpose(colours), np.float32, order="C")
 
 
 @dataclass(frozen=True, eq=False)

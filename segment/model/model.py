@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from segment.arrays import LazyImage, as_image
+from segment.colour import planar_copy
 from segment.errors import SettingsError
 from segment.image import Image
 from segment.model import cleanup, storage
-from segment.model.classifier import Classifier, planar_copy, to_coordinates
+from segment.model.classifier import Classifier, to_coordinates
 from segment.model.labelling import Labelled, Labeller, Trimming
 from segment.model.patches import Patch, display_colour, find_patches
 from segment.model.shapes import Components, Flat, Floats

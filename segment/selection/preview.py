@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.cloud import LARGEST_VALUE
 from segment.image import Image
 
 CELLS = 24_000
@@ -16,7 +17,6 @@ MOST_PLANES = 4
 LARGEST_BLOCK = 3
 CLOSE_UPS = 16
 ZOOM = 3
-LARGEST_VALUE = 1e15  # beyond it a value is a marker for no data, and its square overflows
 RESOLVED = 0.6  # neighbouring cells that correlate less than this hide finer detail
 
 

@@ -11,10 +11,9 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from segment.cloud import Cloud, spread
-from segment.colour import free_dimensions
+from segment.colour import free_dimensions, planar_copy
 from segment.indices.sums import sums_of_squares
 from segment.model import Model, Result
-from segment.model.classifier import planar_copy
 from segment.outputs.display import label_cloud
 from segment.outputs.plots.canvas import SIZE
 from segment.outputs.plots.diagrams import plot_curve, plot_dendrogram, plot_map, plot_tree
